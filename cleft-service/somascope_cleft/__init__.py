@@ -1,0 +1,1 @@
+"""Scores a cleft lip against a reconstruction of the same face."""

@@ -1,0 +1,1 @@
+"""Compares 3D face scans."""

@@ -1,0 +1,1 @@
+"""The one public door: keys, limits, routing and the job API."""

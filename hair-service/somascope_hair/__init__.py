@@ -1,0 +1,1 @@
+"""Follows each hair across photographs of one skin site."""

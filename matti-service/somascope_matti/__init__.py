@@ -1,0 +1,1 @@
+"""Finds feet on a pressure mat."""

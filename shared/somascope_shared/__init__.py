@@ -1,0 +1,1 @@
+"""The kit that every service is built from: operations, jobs, workers and storage."""
