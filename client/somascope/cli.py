@@ -6,6 +6,12 @@ import click
 
 # name: where the command lives, the extra that it needs, and its line in `--help`
 COMMANDS = {
+    "up": ("somascope.commands.up:up", "all", "Run the suite on this machine."),
+    "demo": ("somascope.commands.demo:demo", "all", "Send a sample to each service."),
+    "models": ("somascope.commands.models:models", "all", "Fetch third-party weights."),
+    "migrate": ("somascope.commands.data:migrate", "server", "Bring the data up to this release."),
+    "backup": ("somascope.commands.data:backup", "server", "Copy the data to a folder."),
+    "restore": ("somascope.commands.data:restore", "server", "Fill a data folder from a backup."),
     "hair": ("somascope_hair.commands:commands", "hair", "Train and evaluate the hair service."),
     "face3d": ("somascope_face3d.commands:commands", "face3d", "Train and evaluate 3D faces."),
     "matti": ("somascope_matti.commands:commands", "matti", "Train, evaluate and simulate mats."),

@@ -10,6 +10,25 @@ if TYPE_CHECKING:
     import onnxruntime
     import torch
 
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "OPENCV_FOR_THREADS_NUM",
+)
+_devices_used: set[str] = set()
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    """The environment that keeps a new process's libraries from each starting a pool per core."""
+    return dict.fromkeys(_THREAD_VARIABLES, str(threads))
+
+
+def device_in_use() -> str:
+    return "cuda" if "cuda" in _devices_used else "cpu"
+
 
 @functools.cache
 def torch_device() -> "torch.device":
@@ -18,6 +37,7 @@ def torch_device() -> "torch.device":
     choice = Settings().device
     if choice == "auto":
         choice = "cuda" if torch.cuda.is_available() else "cpu"
+    _devices_used.add(choice)
     return torch.device(choice)
 
 
@@ -26,9 +46,13 @@ def onnx_session(model: Path, *, gpu: bool = True) -> "onnxruntime.InferenceSess
     import onnxruntime
 
     settings = Settings()
+    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = settings.threads
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     wanted = ["CUDAExecutionProvider"] if gpu and settings.device != "cpu" else []
     providers = [name for name in wanted if name in onnxruntime.get_available_providers()]
-    return onnxruntime.InferenceSession(model, options, [*providers, "CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(model, options, [*providers, "CPUExecutionProvider"])
+    if "CUDAExecutionProvider" in session.get_providers():
+        _devices_used.add("cuda")
+    return session

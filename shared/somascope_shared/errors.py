@@ -1,8 +1,11 @@
 """Failures that callers are meant to see. The text of any other exception stays private."""
 
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any, Self
+
+log = logging.getLogger(__name__)
 
 
 class Problem(Exception):
@@ -18,9 +21,8 @@ class Problem(Exception):
     def document(self) -> dict[str, Any]:
         """The RFC 9457 form."""
         title = HTTPStatus(self.status).phrase
-        return {"title": title, "status": self.status, "code": self.code, "detail": self.detail} | (
-            self.extra
-        )
+        standard = {"title": title, "status": self.status, "code": self.code, "detail": self.detail}
+        return standard | self.extra
 
     @classmethod
     def from_document(cls, document: Mapping[str, Any]) -> Self:
@@ -54,3 +56,35 @@ class ModelsUnavailable(Problem):
     def __init__(self, cause: str) -> None:
         remedy = "The operator can run `somascope models pull` once the network is reachable."
         super().__init__(500, "models_unavailable", f"{cause} {remedy}")
+
+
+class Conflict(Problem):
+    """The object is not in a state that allows this."""
+
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(409, code, detail)
+
+
+class StorageFull(Problem):
+    def __init__(self) -> None:
+        super().__init__(
+            507,
+            "storage_full",
+            "The server's disk is full. Nothing stored was harmed. "
+            "Delete jobs that are no longer needed, or ask the operator for more room.",
+        )
+
+
+def as_problem(error: BaseException) -> Problem:
+    """What a caller is told of any exception. An unexpected one is logged, without its text."""
+    if isinstance(error, Problem):
+        return error
+    # The operating system, obstore and SQLite each report a full disk with a type of their own.
+    if any(sign in str(error) for sign in ("No space left on device", "database or disk is full")):
+        return StorageFull()
+    log.error("unexpected error", exc_info=error)
+    return Problem(
+        500,
+        "internal_error",
+        "Somascope failed unexpectedly. The operator can find the cause in the log by request id.",
+    )

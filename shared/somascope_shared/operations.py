@@ -1,11 +1,14 @@
 """How a service declares what it offers. Routes, OpenAPI and worker dispatch derive from this."""
 
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ConfigDict
+
+if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
 
 SERVICE_NAMES = ("hair", "face3d", "matti", "cleft")
 
@@ -31,6 +34,14 @@ class Run:
     """Pictures and tables to return, by file name."""
     models: dict[str, str] = field(default_factory=dict)
     """The version or digest of each model used, for the job's provenance."""
+    project: str = "default"
+    """The caller's project, to which every query must be confined."""
+    owners: set[str] = field(default_factory=set)
+    """Ids of stored objects that the result speaks of. Erasing any of them erases the job."""
+    checkpoints: MutableMapping[str, bytes] = field(default_factory=dict)
+    """Saved as they are set, and there again if the job is interrupted and starts over."""
+    commits: list[Callable[["Session"], object]] = field(default_factory=list)
+    """Steps for the transaction that marks the job succeeded: they take effect once, or never."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +59,16 @@ class Operation:
     queue: QueueName = "cpu"
     """`gpu` is for work that gains from one; it runs on the processor where there is none."""
     time_limit_s: float = 300
+    path: str | None = None
+    """A route other than `/NAME`. Each `{parameter}` in it fills the request field of that name."""
+    internal: bool = False
+    """Has no route: the service queues it itself, with `jobs.submission.add_job`."""
+    admit: str | None = None
+    """`"module:name"` of `admit(session, project, request) -> ids`, run as the job is accepted.
+
+    It raises if the request names a stored object that the project lacks, and otherwise returns
+    the ids of the objects whose erasure must take the job and its files along.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +82,13 @@ class Service:
     """`"module:name"` of a function that fetches weights and fills compilation caches on disk."""
 
     def operation(self, name: str) -> Operation:
-        return next(operation for operation in self.operations if operation.name == name)
+        return {operation.name: operation for operation in self.operations}[name]
+
+
+def load_operation(full_name: str) -> Operation:
+    """The declaration of an operation named as jobs name it, such as `hair.track`."""
+    service, _, name = full_name.partition(".")
+    return load_service(service).operation(name)
 
 
 def load_service(name: str) -> Service:

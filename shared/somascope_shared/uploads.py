@@ -1,7 +1,7 @@
 """A file that a caller sent, as an operation sees it."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Any, Self
@@ -19,16 +19,15 @@ class Upload:
     field: str
     name: str
     """The caller's file name. It may identify a person, so it is never logged."""
-    file: IO[bytes]
+    size: int
+    open: Callable[[], IO[bytes]]
+    """Gives the content as a seekable file, positioned at its start."""
+    file_id: str | None = None
+    """In a running job, the stored file. A row that refers to it keeps it after the job is gone."""
 
     @classmethod
     def of(cls, data: bytes, *, field: str = "file", name: str = "upload") -> Self:
-        return cls(field, name, io.BytesIO(data))
-
-    def open(self) -> IO[bytes]:
-        """The content from its start. It stays open for the length of the job."""
-        self.file.seek(0)
-        return self.file
+        return cls(field, name, len(data), lambda: io.BytesIO(data))
 
     def read(self) -> bytes:
         return self.open().read()

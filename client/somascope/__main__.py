@@ -1,0 +1,3 @@
+from somascope.cli import main
+
+main(prog_name="somascope")

@@ -1,0 +1,1 @@
+"""The subcommands of `somascope`, each imported only when it is used."""

@@ -1,0 +1,44 @@
+"""What the commands that work on this machine's suite share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+from pydantic import ValidationError
+
+from somascope_shared.errors import Problem
+from somascope_shared.settings import Settings
+
+data_dir_option = click.option(
+    "--data-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where the record and files are kept.  [default: SOMASCOPE_DATA_DIR, or the user's own]",
+)
+only_option = click.option(
+    "--only",
+    metavar="NAMES",
+    default="",
+    callback=lambda _context, _option, text: text.replace(",", " ").split(),
+    help="Just these services, such as hair,matti.",
+)
+
+
+def load_settings(**overrides: Any) -> Settings:
+    try:
+        return Settings(**{name: value for name, value in overrides.items() if value is not None})
+    except ValidationError as error:
+        faults = (f"SOMASCOPE_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors())
+        raise click.ClickException(" ".join(faults)) from None
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turn what an operator can put right into one line, without a traceback."""
+    try:
+        yield
+    except Problem as problem:
+        raise click.ClickException(problem.detail) from None
+    except OSError as error:
+        raise click.ClickException(str(error)) from None

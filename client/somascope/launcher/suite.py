@@ -1,0 +1,156 @@
+"""Redis, the gateway, the services and the workers, as processes on this machine."""
+
+import json
+import os
+import resource
+import secrets
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+import filelock
+import httpx
+
+from somascope.launcher.processes import ProcessGroup
+from somascope.launcher.requirements import redis_command
+from somascope_shared.backend import Backend
+from somascope_shared.compute import thread_limits
+from somascope_shared.keys import ensure_admin_key
+from somascope_shared.settings import Settings
+from somascope_shared.storage.migrate import migrate
+
+PYTHON = (sys.executable, "-P", "-m")
+SERVER = (*PYTHON, "somascope_shared.web.server")
+OPEN_FILES = 65_536  # a form of thousands of scans holds a temporary file for each
+
+
+@dataclass
+class Suite:
+    url: str
+    processes: ProcessGroup
+
+    def wait_until_ready(self, timeout_s: float, stopped: Callable[[], bool] = bool) -> str | None:
+        """None once jobs can run, or else what was still being waited for."""
+        deadline, fault = time.monotonic() + timeout_s, "The gateway does not answer."
+        with httpx.Client(trust_env=False, timeout=1) as http:
+            while time.monotonic() < deadline and not stopped():
+                self.processes.revive()
+                with suppress(httpx.TransportError):
+                    answer = http.get(f"{self.url}/readyz")
+                    if answer.is_success:
+                        return None
+                    fault = answer.json()["detail"]
+                time.sleep(0.1)
+        return fault
+
+    def fetch_models(self, services: Sequence[str]) -> subprocess.Popen[bytes]:
+        """Get models ready in the background. A job that comes sooner waits for its own."""
+        return self.processes.spawn([*PYTHON, "somascope", "models", "pull", "--quiet", *services])
+
+
+@contextmanager
+def holding_data(settings: Settings) -> Iterator[Backend]:
+    """The data folder, up to date and for this launcher alone."""
+    backend = Backend(settings)
+    try:
+        lock = filelock.FileLock(settings.data_dir / "launcher.lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise click.ClickException(
+            f"Somascope is already running on {settings.data_dir}."
+        ) from None
+    with lock:
+        migrate(backend.db)
+        yield backend
+
+
+@contextmanager
+def running(
+    settings: Settings,
+    services: Sequence[str],
+    address: tuple[str, int],
+    show_key: Callable[[str], None],
+) -> Iterator[Suite]:
+    """Start everything, and stop all of it when the block ends. `show_key` gets a first key."""
+    with ExitStack() as stack:
+        backend = stack.enter_context(holding_data(settings))
+        # Held here, so that callers queue and are not refused while the gateway restarts.
+        listener = stack.enter_context(_listen(*address))
+        with backend.db.write() as session:
+            chosen = settings.admin_key and settings.admin_key.get_secret_value()
+            first_key = ensure_admin_key(session, chosen or None)
+        if first_key:
+            show_key(first_key)
+        # Not in the data folder, whose path may be longer than a socket's can be.
+        sockets = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="somascope-")))
+        _allow_more_open_files()
+        env = _environment(settings, services, sockets)
+        group = ProcessGroup(env, sockets, lambda text: click.echo(text, err=True))
+        stack.callback(group.close)
+        if settings.redis_url is None:
+            group.keep_running("redis", redis_command(sockets / "redis.sock"))
+        descriptor = listener.fileno()
+        group.keep_running("gateway", [*SERVER, "gateway", str(descriptor)], [descriptor])
+        for name in services:
+            group.keep_running(name, [*SERVER, name, str(sockets / f"{name}.sock")])
+        workers = [f"worker-{number + 1}" for number in range(settings.workers)]
+        for name in workers:
+            group.keep_running(name, [*PYTHON, "somascope_shared.worker"])
+        # These unwind in reverse: workers finish while callers can still collect their answers.
+        stack.callback(group.stop, ["gateway", *services], grace_s=3)
+        stack.callback(group.stop, workers, grace_s=settings.drain_s + 2)
+        yield Suite(_url(listener), group)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
+        raise click.ClickException(
+            f"Cannot listen on {host}, port {port}: {cause}. Choose another with --host or --port."
+        ) from None
+
+
+def _url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return str(httpx.URL(scheme="http", host=host, port=port))
+
+
+def _environment(settings: Settings, services: Sequence[str], sockets: Path) -> Mapping[str, str]:
+    spool = settings.data_dir.resolve() / "spool"  # uploads on their way stay as private as stored
+    spool.mkdir(mode=0o700, exist_ok=True)
+    defaults = {
+        "SOMASCOPE_REDIS_URL": f"unix://{sockets / 'redis.sock'}",
+        "SOMASCOPE_INTERNAL_SECRET": secrets.token_urlsafe(32),
+        "SOMASCOPE_THREADS": str(max(1, _cores() // settings.workers)),
+    }
+    inherited = {k: v for k, v in os.environ.items() if v and k != "SOMASCOPE_ADMIN_KEY"}
+    fixed = {
+        "SOMASCOPE_DATA_DIR": str(settings.data_dir.resolve()),
+        "SOMASCOPE_LOG_LEVEL": settings.log_level,
+        "SOMASCOPE_SERVICES": json.dumps({name: f"{sockets / name}.sock" for name in services}),
+        "TMPDIR": str(spool),
+    }
+    return defaults | inherited | fixed | thread_limits(1)
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _allow_more_open_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

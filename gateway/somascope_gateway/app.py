@@ -1,0 +1,84 @@
+"""The gateway, from the outside in: edge, CORS, problems, guard, then a service or a route."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+from starlette.middleware.cors import CORSMiddleware
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from somascope_gateway.edge import Edge
+from somascope_gateway.guard import Guard
+from somascope_gateway.parts import Parts
+from somascope_gateway.proxy import Proxy
+from somascope_gateway.routes import batches, docs, health, jobs, keys, tokens
+from somascope_shared.backend import Backend, get_backend
+from somascope_shared.jobs.submission import VERSION
+from somascope_shared.web import problems
+
+DESCRIPTION = """\
+Measures hair, 3D faces, feet on a pressure mat and cleft lips. Send your key as
+`Authorization: Bearer KEY`, or press **Authorize** to try the routes here.
+
+An operation takes files and options as form fields and answers with a job: 200 if it succeeded
+within 30 seconds, or else 202 with its `Location`. Errors are `application/problem+json`.
+"""
+TAGS = {
+    "jobs": "Every run of an operation.",
+    "batches": "Many jobs from one archive and manifest.",
+    "access": "Keys, tokens, links and the audit log.",
+    "health": "For operators and monitoring.",
+}
+
+
+def create_gateway(backend: Backend) -> ASGIApp:
+    parts = Parts(backend)
+    guard = Guard(backend, parts.access, Proxy(parts.upstreams, parts.watch), _own_routes(parts))
+    # CORS wraps the problems too, so that a browser may read a 401, a 413 or a 500.
+    cors = CORSMiddleware(
+        problems.ProblemMiddleware(guard),
+        allow_origins=backend.settings.cors_origins,
+        allow_methods=["*"],
+        allow_headers=[
+            "authorization",
+            "content-type",
+            "idempotency-key",
+            "prefer",
+            "x-request-id",
+        ],
+        expose_headers=["content-disposition", "location", "retry-after", "x-request-id"],
+    )
+    return Edge(cors, parts.upstreams.known)
+
+
+def _own_routes(parts: Parts) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        listener = asyncio.create_task(parts.watch.listen())
+        yield
+        listener.cancel()
+        await parts.upstreams.close()
+
+    routes = FastAPI(
+        title="Somascope",
+        version=VERSION,
+        description=DESCRIPTION,
+        openapi_tags=[{"name": name, "description": text} for name, text in TAGS.items()],
+        openapi_url=None,
+        redirect_slashes=False,
+        responses=problems.PROBLEM_RESPONSES,
+        generate_unique_id_function=lambda route: route.name,
+        telemetry=problems.NO_TELEMETRY,
+        lifespan=lifespan,
+    )
+    routes.state.parts = parts
+    for module in (jobs, batches, keys, tokens, health, docs):
+        routes.include_router(module.router)
+    routes.mount(docs.ASSETS, StaticFiles(packages=[("fastapi_offline", "static")]))
+    problems.answer_with_problems(routes)
+    return routes
+
+
+app = create_gateway(get_backend())

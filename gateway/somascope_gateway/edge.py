@@ -1,0 +1,64 @@
+"""The outermost layer: a request id, safe headers, a log line and metrics for every request."""
+
+import logging
+import re
+import secrets
+import time
+from collections.abc import Collection
+
+from prometheus_client import Histogram
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from somascope_shared import logs
+from somascope_shared.web.internal import REQUEST_ID
+
+log = logging.getLogger(__name__)
+
+REQUEST_SECONDS = Histogram(
+    "somascope_request_seconds",
+    "Time until the answer begins.",
+    ["route", "status"],
+    buckets=(0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 30),
+)
+_CALLERS_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
+_OWN_AREAS = ("jobs", "batches", "keys", "tokens", "links", "audit")
+_ANSWER_STARTS = ("http.response.start", "websocket.http.response.start", "websocket.accept")
+_SAFE_HEADERS = [
+    (b"cache-control", b"no-store"),  # results are health data
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"no-referrer"),  # a URL can hold a token
+]
+
+
+class Edge:
+    def __init__(self, app: ASGIApp, services: Collection[str]) -> None:
+        self._app = app
+        self._routes = {f"/v1/{area}" for area in (*services, *_OWN_AREAS)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        offered = Headers(scope=scope).get(REQUEST_ID, "")
+        request_id = offered if _CALLERS_ID.fullmatch(offered) else secrets.token_hex(12)
+        logs.request_id.set(request_id)
+        began = time.perf_counter()
+
+        async def stamping(message: Message) -> None:
+            if message["type"] in _ANSWER_STARTS:
+                stamp = (REQUEST_ID.encode(), request_id.encode())
+                message["headers"] = [*message.get("headers", ()), stamp, *_SAFE_HEADERS]
+                self._record(scope, message.get("status", 101), time.perf_counter() - began)
+            await send(message)
+
+        return await self._app(scope, receive, stamping)
+
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        # The rest of a path can name a subject.
+        route = "/".join(scope["path"].split("/", 3)[:3])
+        route = route if route in self._routes else "other"
+        REQUEST_SECONDS.labels(route, status).observe(seconds)
+        level = logging.INFO if status >= 400 and route != "other" else logging.DEBUG
+        if log.isEnabledFor(level):
+            facts = {"method": scope.get("method"), "route": route, "status": status}
+            log.log(level, "request", extra=facts | {"ms": round(seconds * 1000, 1)})

@@ -1,0 +1,35 @@
+"""Lists, newest first, a page at a time. Ids sort by age, so the last one marks the place."""
+
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+from pydantic import Field
+from sqlalchemy import Select
+from sqlalchemy.orm import Session
+
+from somascope_shared.operations import Schema
+from somascope_shared.tables.base import Record
+
+Item = TypeVar("Item")
+Row = TypeVar("Row", bound=Record)
+
+
+class PageQuery(Schema):
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: str | None = None
+    """The `next` of the page before."""
+
+
+class Page(Schema, Generic[Item]):
+    items: list[Item]
+    next: str | None
+    """The `cursor` for the next page, or null on the last."""
+
+
+def read_page(
+    session: Session, table: type[Row], query: Select[Row], page: PageQuery
+) -> tuple[Sequence[Row], str | None]:
+    if page.cursor:
+        query = query.where(table.id < page.cursor)
+    rows = session.scalars(query.order_by(table.id.desc()).limit(page.limit + 1)).all()
+    return rows[: page.limit], rows[page.limit - 1].id if len(rows) > page.limit else None

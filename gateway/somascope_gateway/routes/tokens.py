@@ -1,0 +1,76 @@
+"""Short-lived stand-ins for a key, for where a browser would otherwise have to hold one."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Annotated
+from urllib.parse import quote, unquote
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from somascope_gateway.access import Caller, Identity, forbidden
+from somascope_gateway.parts import Gateway
+from somascope_gateway.routes.keys import METRICS, check_scopes
+from somascope_shared.keys import ADMIN
+from somascope_shared.operations import Schema
+from somascope_shared.tables.base import now
+
+router = APIRouter(prefix="/v1", tags=["access"])
+
+Route = Annotated[str, Field(pattern=r"^(GET|POST|PUT|PATCH|DELETE) /v1/\S+$", max_length=300)]
+
+
+class NewToken(Schema):
+    scopes: list[str] | None = Field(None, min_length=1, max_length=20)
+    """Services that the key has a scope for. By default, all of them."""
+    routes: list[Route] | None = Field(None, min_length=1, max_length=10)
+    """The only requests to allow, such as `GET /v1/jobs/ID/events`."""
+    read_only: bool = False
+    """Allow GET requests alone."""
+    expires_in_s: int = Field(900, ge=1, le=3600)
+
+
+class Token(Schema):
+    token: str
+    """Send it as `Authorization: Bearer TOKEN`, or as `?token=TOKEN`."""
+    expires_at: datetime
+
+
+class NewLink(Schema):
+    path: str = Field(pattern=r"^/v1/[^\s?#]+$", max_length=300)
+    """What the link fetches, such as an entry of a job's `files`."""
+    expires_in_s: int = Field(900, ge=1, le=86_400)
+
+
+class Link(Schema):
+    url: str
+    """The path with a token that opens it and nothing else."""
+    expires_at: datetime
+
+
+def _narrowed(caller: Identity, services: tuple[str, ...], asked: list[str] | None) -> Identity:
+    if caller.is_token:
+        raise forbidden("Only a key can make tokens and links; a token cannot renew itself.")
+    for scope in asked or ():
+        if scope in (ADMIN, METRICS):
+            raise forbidden(f"A token cannot have the scope `{scope}`.")
+        caller.require(scope)
+    return replace(caller, scopes=tuple(asked or filter(caller.has, services)))
+
+
+@router.post("/tokens", status_code=201, summary="Make a short-lived token")
+async def create_token(gateway: Gateway, caller: Caller, new: NewToken | None = None) -> Token:
+    new = new or NewToken()
+    check_scopes(gateway, new.scopes or [])
+    identity = _narrowed(caller, gateway.upstreams.known, new.scopes)
+    identity = replace(identity, routes=tuple(new.routes or ()) or None, read_only=new.read_only)
+    token = gateway.access.mint(identity, new.expires_in_s)
+    return Token(token=token, expires_at=now() + timedelta(seconds=new.expires_in_s))
+
+
+@router.post("/links", status_code=201, summary="Make an expiring link to one picture or file")
+async def create_link(gateway: Gateway, caller: Caller, new: NewLink) -> Link:
+    path = unquote(new.path)
+    identity = replace(_narrowed(caller, gateway.upstreams.known, None), routes=(f"GET {path}",))
+    url = f"{quote(path)}?token={gateway.access.mint(identity, new.expires_in_s)}"
+    return Link(url=url, expires_at=now() + timedelta(seconds=new.expires_in_s))

@@ -1,0 +1,129 @@
+"""Batches: a job for each row of a manifest, all accepted together or not at all."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from io import BufferedIOBase
+from typing import Any, cast
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, selectinload
+
+from somascope_shared import logs
+from somascope_shared.archives import Archive
+from somascope_shared.backend import Backend
+from somascope_shared.errors import NotFound, Problem, Refusal
+from somascope_shared.fields import uploads_of
+from somascope_shared.jobs import lanes, lifecycle, submission
+from somascope_shared.operations import Schema, load_operation
+from somascope_shared.sheets import Fault, Row, read_sheet, refuse_faults
+from somascope_shared.tables.files import StoredFile
+from somascope_shared.tables.jobs import Batch, Job, JobFile, JobOwner
+from somascope_shared.uploads import Upload
+
+
+@dataclass(frozen=True)
+class BatchRequest:
+    operation: str
+    archive: Upload
+    manifest: Upload
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    idempotency_key: str | None = None
+
+
+def submit_batch(backend: Backend, project: str, request: BatchRequest) -> Batch:
+    archive = Archive(request.archive)
+    sheet = read_sheet(
+        request.manifest,
+        load_operation(request.operation).request,
+        defaults=request.defaults,
+        find_file=lambda name, written: archive.upload(archive.find(written), name),
+    )
+    batch = Batch(project=project, operation=request.operation, columns=sheet.headings)
+    if request.idempotency_key is not None:
+        content = [_sha256(request.archive), _sha256(request.manifest), request.defaults]
+        submission.identify(batch, request.idempotency_key, content)
+    with backend.db.read() as session:
+        if earlier := submission.repeat_of(session, batch):
+            return earlier
+        submission.require_queue_room(backend, session, project, len(sheet.rows))
+
+    with submission.staging(backend) as staged:
+        members = _Members(backend, project, staged)
+        jobs = [_job_for(batch, row, members) for row in sheet.rows]
+        with backend.db.write() as session:
+            if earlier := submission.repeat_of(session, batch):
+                return earlier
+            with request.manifest.blamed():
+                _admit_all(session, jobs, sheet.rows)
+            session.add(batch)
+            session.flush()
+            session.add_all(jobs)
+    lanes.feed(backend, jobs[0].lane)
+    return batch
+
+
+class _Members:
+    """Stores each file of the archive once, however many rows name it."""
+
+    def __init__(self, backend: Backend, project: str, staged: list[StoredFile]) -> None:
+        self._backend, self._project, self._staged = backend, project, staged
+        self._stored: dict[str, StoredFile] = {}
+
+    def store(self, upload: Upload) -> StoredFile:
+        if upload.name not in self._stored:
+            self._stored[upload.name] = submission.store_upload(
+                self._backend, self._project, upload
+            )
+            self._staged.append(self._stored[upload.name])
+        return self._stored[upload.name]
+
+
+def _job_for(batch: Batch, row: Row[Schema], members: _Members) -> Job:
+    """A row whose file is empty or damaged fails at once, and alone."""
+    inputs, refusal = [], None
+    try:
+        inputs = [(upload, members.store(upload)) for upload in uploads_of(row.value)]
+    except Refusal as error:
+        refusal = error
+    job = submission.new_job(batch.project, batch.operation, row.value, inputs, batch=True)
+    job.batch_id, job.row, job.cells = batch.id, row.number, row.cells
+    if refusal is not None:
+        lifecycle.fail(job, refusal)
+    return job
+
+
+def _admit_all(session: Session, jobs: list[Job], rows: list[Row[Schema]]) -> None:
+    faults = []
+    for job, row in zip(jobs, rows, strict=True):
+        try:
+            submission.admit(session, job, row.value)
+        except NotFound:
+            raise  # the object in the path, which no row can put right
+        except Problem as problem:
+            faults.append(Fault(row.number, problem.extra.get("field") or "", problem.detail))
+    refuse_faults(faults)
+
+
+def retry_rows(session: Session, batch: Batch) -> None:
+    """Give each failed or cancelled row a new job. The old one keeps its status, outside the batch.
+
+    A row that failed without ever running has no usable file, and stays as it is.
+    """
+    ended = ((Job.status == "failed") & (Job.attempt > 0)) | (Job.status == "cancelled")
+    query = select(Job).where(Job.batch_id == batch.id, ended).order_by(Job.row)
+    for old in session.scalars(query.options(selectinload(Job.files), selectinload(Job.owners))):
+        kept = ("project", "operation", "lane", "batch_id", "row", "cells", "given", "provenance")
+        new = Job(**{name: getattr(old, name) for name in kept}, request_id=logs.request_id.get())
+        new.files = [
+            JobFile(position=link.position, field=link.field, name=link.name, file=link.file)
+            for link in old.inputs
+        ]
+        new.owners = [JobOwner(owner=link.owner) for link in old.owners]
+        session.add(new)
+        old.batch_id = None
+        old.owners.append(JobOwner(owner=batch.id))
+
+
+def _sha256(upload: Upload) -> str:
+    return hashlib.file_digest(cast(BufferedIOBase, upload.open()), "sha256").hexdigest()

@@ -1,0 +1,72 @@
+"""A job's changes of state. Each is conditional, so that late or repeated ones change nothing."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy.orm import Session
+
+from somascope_shared.errors import Problem
+from somascope_shared.tables.base import now
+from somascope_shared.tables.jobs import OPEN, Job, JobOwner
+
+MAX_CRASHES = 3
+
+CRASHED = Problem(
+    500,
+    "crashed",
+    f"The process running this job died {MAX_CRASHES} times, so it will not be tried again. "
+    "The input may need more memory than the worker has.",
+)
+
+
+def claim(session: Session, job_id: str) -> Job | None:
+    """Start a queued job. None if it was cancelled, deleted or taken by another worker."""
+    return session.scalar(
+        update(Job)
+        .where(Job.id == job_id, Job.status == "queued")
+        .values(status="running", attempt=Job.attempt + 1, started_at=now())
+        .returning(Job)
+    )
+
+
+def held(session: Session, job_id: str, attempt: int) -> Job | None:
+    """The job, if this attempt is still the one that may finish it."""
+    return session.scalar(
+        select(Job).where(Job.id == job_id, Job.status == "running", Job.attempt == attempt)
+    )
+
+
+def fail(job: Job, problem: Problem) -> None:
+    job.status, job.error, job.finished_at = "failed", problem.document(), now()
+
+
+def requeue(job: Job) -> None:
+    job.status, job.started_at = "queued", None
+
+
+def crash(job: Job, problem: Problem = CRASHED) -> None:
+    """Try again after a process died, unless it looks as if the job itself is what kills them."""
+    job.crashes += 1
+    if job.crashes < MAX_CRASHES:
+        requeue(job)
+    else:
+        fail(job, problem)
+
+
+def cancel(session: Session, which: ColumnElement[bool]) -> list[str]:
+    """Cancel the chosen jobs that are still open, and give their ids. Their workers notice."""
+    return list(
+        session.scalars(
+            update(Job)
+            .where(which, Job.status.in_(OPEN))
+            .values(status="cancelled", finished_at=now())
+            .returning(Job.id)
+        )
+    )
+
+
+def erase_jobs_of(session: Session, owners: Iterable[str]) -> None:
+    """Delete every job, open or not, that any of these objects owns. Use in `Backend.erasing`."""
+    for owner in owners:
+        owned = select(JobOwner.job_id).where(JobOwner.owner == owner)
+        session.execute(delete(Job).where(Job.id.in_(owned)))

@@ -1,0 +1,159 @@
+"""Accepting work: files to the store, then rows to the record, then a nudge to the queue."""
+
+import hashlib
+import json
+import logging
+import pkgutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import TypeVar
+
+from sqlalchemy import func, inspect, select
+from sqlalchemy.orm import Session
+
+from somascope_shared import logs
+from somascope_shared.backend import Backend
+from somascope_shared.errors import Problem, Refusal
+from somascope_shared.fields import options_of, uploads_of
+from somascope_shared.jobs import lanes
+from somascope_shared.operations import Schema, load_operation
+from somascope_shared.tables.files import StoredFile
+from somascope_shared.tables.jobs import Job, JobFile, JobOwner, Submission
+from somascope_shared.uploads import Upload
+
+log = logging.getLogger(__name__)
+
+VERSION = version("somascope")
+Kind = TypeVar("Kind", bound=Submission)
+
+
+def submit(
+    backend: Backend, project: str, name: str, request: Schema, idempotency_key: str | None = None
+) -> Job:
+    """Accept one job for the operation `name`. Once this returns, the job survives any crash."""
+    with staging(backend) as staged:
+        uploads = uploads_of(request)
+        staged.extend(store_upload(backend, project, upload) for upload in uploads)
+        job = new_job(project, name, request, zip(uploads, staged, strict=True))
+        identify(job, idempotency_key, [job.given, job.provenance["inputs"]])
+        with backend.db.write() as session:
+            if earlier := repeat_of(session, job):
+                return earlier
+            require_queue_room(backend, session, project, 1)
+            admit(session, job, request)
+            session.add(job)
+    lanes.feed(backend, job.lane)
+    log.info("job accepted", extra={"job": job.id, "operation": name})
+    return job
+
+
+def add_job(
+    session: Session,
+    project: str,
+    name: str,
+    request: Schema,
+    *,
+    owners: Iterable[str] = (),
+    batch: bool = False,
+) -> Job:
+    """Queue a job that has no uploads, as part of a larger transaction. It starts within a second.
+
+    `batch` makes it wait behind single requests.
+    """
+    job = new_job(project, name, request, (), batch=batch)
+    job.owners = [JobOwner(owner=owner) for owner in set(owners)]
+    session.add(job)
+    return job
+
+
+def new_job(
+    project: str,
+    name: str,
+    request: Schema,
+    files: Iterable[tuple[Upload, StoredFile]],
+    *,
+    batch: bool = False,
+) -> Job:
+    """An unsaved job. `files` pairs each of the request's uploads with its stored form."""
+    job = Job(project=project, operation=name, status="queued", request_id=logs.request_id.get())
+    job.lane = lanes.lane_name(job.service, load_operation(name), batch=batch)
+    job.given = options_of(request, given_only=True)
+    job.files = [
+        JobFile(position=position, field=upload.field, name=upload.name, file=file)
+        for position, (upload, file) in enumerate(files)
+    ]
+    inputs: dict[str, list[dict[str, object]]] = {}
+    for link in job.files:
+        entry = {"name": link.name, "bytes": link.file.size, "sha256": link.file.sha256}
+        inputs.setdefault(str(link.field), []).append(entry)
+    job.provenance = {
+        "version": VERSION,
+        "models": {},
+        "options": options_of(request),
+        "inputs": inputs,
+    }
+    return job
+
+
+def admit(session: Session, job: Job, request: Schema) -> None:
+    """Let the operation check the stored objects that the request names, and own the job."""
+    if check := load_operation(job.operation).admit:
+        owners = pkgutil.resolve_name(check)(session, job.project, request)
+        job.owners = [JobOwner(owner=owner) for owner in set(owners)]
+
+
+def store_upload(backend: Backend, project: str, upload: Upload) -> StoredFile:
+    with upload.blamed():
+        if upload.size == 0:
+            raise Refusal("empty_file", f"{upload.name} is empty. Send the file with its content.")
+        backend.files.require_room(upload.size)
+        return backend.files.put(project, upload.open())
+
+
+@contextmanager
+def staging(backend: Backend) -> Iterator[list[StoredFile]]:
+    """Collects newly written files, and removes again those whose rows were never committed."""
+    staged: list[StoredFile] = []
+    try:
+        yield staged
+    finally:
+        backend.files.delete(file.id for file in staged if not inspect(file).has_identity)
+
+
+def identify(submission: Submission, idempotency_key: str | None, content: object) -> None:
+    if idempotency_key is not None:
+        text = json.dumps([submission.operation, content], sort_keys=True)
+        submission.idempotency_key = idempotency_key
+        submission.fingerprint = hashlib.sha256(text.encode()).hexdigest()
+
+
+def repeat_of(session: Session, submission: Kind) -> Kind | None:
+    """The earlier submission under the same idempotency key, which must be the same request."""
+    if submission.idempotency_key is None:
+        return None
+    table = type(submission)
+    earlier = session.scalar(
+        select(table).filter_by(
+            project=submission.project, idempotency_key=submission.idempotency_key
+        )
+    )
+    if earlier is not None and earlier.fingerprint != submission.fingerprint:
+        raise Refusal(
+            "idempotency_key_reused",
+            "This Idempotency-Key was used for a request with other files or options. "
+            "Give each distinct request a key of its own.",
+        )
+    return earlier
+
+
+def require_queue_room(backend: Backend, session: Session, project: str, count: int) -> None:
+    limit = backend.settings.max_queued_jobs
+    queued = select(func.count()).where(Job.project == project, Job.status == "queued")
+    if session.execute(queued).scalar_one() + count > limit:
+        raise Problem(
+            429,
+            "queue_full",
+            f"A project may have {limit:,} jobs queued. Wait for some to finish, or cancel them.",
+            retry_after_s=30,
+        )

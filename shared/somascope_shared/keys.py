@@ -1,0 +1,66 @@
+"""Issuing and revoking API keys."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy.orm import Session
+
+from somascope_shared.tables.access import Key
+from somascope_shared.tables.base import now
+
+ADMIN = "admin"
+"""The scope that includes every other, and manages the keys of all projects."""
+DEFAULT_PROJECT = "default"
+FIRST_KEY_ID = "admin"
+
+
+def digest(secret: str) -> str:
+    """Issued keys hold 256 random bits, so a fast hash protects them as well as a slow one."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def new_secret() -> str:
+    return f"soma_{secrets.token_urlsafe(32)}"
+
+
+def issue_key(
+    session: Session,
+    project: str,
+    scopes: Sequence[str],
+    *,
+    name: str = "",
+    routes: list[str] | None = None,
+    expires_at: datetime | None = None,
+) -> tuple[Key, str]:
+    """A new key's row, and its secret, which can never be shown again."""
+    secret = new_secret()
+    key = Key(project=project, digest=digest(secret), scopes=list(scopes), name=name)
+    key.routes, key.expires_at = routes, expires_at
+    session.add(key)
+    session.flush()
+    return key, secret
+
+
+def revoke_key(key: Key) -> None:
+    key.revoked_at = key.revoked_at or now()
+
+
+def ensure_admin_key(session: Session, chosen: str | None) -> str | None:
+    """Make the first admin key, or replace it with `chosen`. Returns a key only if it made one."""
+    key = session.get(Key, FIRST_KEY_ID)
+    if key is not None and (chosen is None or digest(chosen) == key.digest):
+        return None
+    secret = chosen or new_secret()
+    session.merge(
+        Key(
+            id=FIRST_KEY_ID,
+            project=DEFAULT_PROJECT,
+            name="first admin key",
+            scopes=[ADMIN],
+            digest=digest(secret),
+            revoked_at=None,
+        )
+    )
+    return None if chosen else secret

@@ -1,0 +1,184 @@
+"""Reading a table's rows into a model, with every fault reported at once."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Generic
+
+from somascope_shared.errors import Refusal
+from somascope_shared.fields import (
+    MAX_FAULTS_IN_DETAIL,
+    FieldKind,
+    Model,
+    field_kinds,
+    gather,
+    sentence,
+    validate,
+)
+from somascope_shared.sheets.grids import HEADER_WITHIN_ROWS, Grid, read_grid
+from somascope_shared.sheets.spellings import Dates, Numbers
+from somascope_shared.uploads import Upload
+
+NEAR_MISS = 0.8  # "um_per_pix" and "metod" are typing slips; "subject" and "notes" are the lab's
+MAX_FAULTS = 1000
+
+FileFinder = Callable[[str, str], Upload]
+"""Gives the file for a field and the name written in a cell, or raises a `Refusal`."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    row: int
+    column: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Row(Generic[Model]):
+    number: int
+    """As a spreadsheet shows it."""
+    cells: list[str]
+    """As written, one under each heading."""
+    value: Model
+
+
+@dataclass(frozen=True)
+class Sheet(Generic[Model]):
+    headings: list[str]
+    rows: list[Row[Model]]
+
+
+def read_sheet(
+    upload: Upload,
+    model: type[Model],
+    *,
+    defaults: Mapping[str, Any] | None = None,
+    find_file: FileFinder | None = None,
+) -> Sheet[Model]:
+    """Read a CSV or xlsx table that has a column per field of `model`, and any others.
+
+    `defaults` fill empty cells. `find_file` turns the cells of `Upload` fields into files.
+    """
+    kinds, defaults = field_kinds(model), defaults or {}
+
+    def rate(cells: list[str]) -> tuple[int, int]:
+        return len(kinds.keys() & set(map(_name, cells))), sum(map(bool, cells))
+
+    with upload.blamed():
+        grid, is_workbook = read_grid(upload, rate)
+        if not grid:
+            raise Refusal("invalid_table", "The table is empty. It needs headings and a row.")
+        top = max(range(min(len(grid), HEADER_WITHIN_ROWS)), key=lambda i: rate(grid[i][1])[0])
+        (header_row, headings), body = grid[top], grid[top + 1 :]
+        columns = {_name(text): index for index, text in enumerate(headings)}
+        refuse_faults(_heading_faults(header_row, headings, kinds, defaults))
+        if not body:
+            raise Refusal("invalid_table", "The table has headings but no rows below them.")
+        reader = _RowReader(model, columns, body, defaults, find_file)
+        # In a CSV, a cell beyond the headings means that a separator split a value in two.
+        rows = [reader.read(*line, len(headings), strict=not is_workbook) for line in body]
+        refuse_faults(reader.faults)
+    return Sheet(headings, [row for row in rows if row is not None])
+
+
+def refuse_faults(faults: list[Fault]) -> None:
+    """Raise one refusal for all the faults of a table, if it has any."""
+    if not faults:
+        return
+    shown = [
+        sentence(f"Row {fault.row}{f', {fault.column}' if fault.column else ''}: {fault.detail}")
+        for fault in faults[:MAX_FAULTS_IN_DETAIL]
+    ]
+    if len(faults) > len(shown):
+        shown.append(f"See `errors` for {min(len(faults), MAX_FAULTS)} of {len(faults)} faults.")
+    raise Refusal("invalid_table", " ".join(shown), errors=list(map(asdict, faults[:MAX_FAULTS])))
+
+
+def _name(heading: str) -> str:
+    """`µm per px` and `UM-PER-PX` are both `um_per_px`."""
+    return re.sub(r"[\W_]+", "_", heading[:100].casefold().replace("μ", "u")).strip("_")
+
+
+def _heading_faults(
+    row: int, headings: list[str], kinds: Mapping[str, FieldKind], defaults: Mapping[str, Any]
+) -> list[Fault]:
+    counts = Counter(map(_name, headings))
+    faults = [Fault(row, name, "Two columns have this name") for name in kinds if counts[name] > 1]
+    absent = [name for name in kinds if not counts[name]]
+    meant = set()
+    for heading in headings:
+        if _name(heading) not in kinds:
+            for name in difflib.get_close_matches(_name(heading), absent, 1, NEAR_MISS):
+                meant.add(name)
+                hint = f"Did you mean {name}? If not, give the column a more distinct name"
+                faults.append(Fault(row, heading, hint))
+    return faults + [
+        Fault(row, name, "This column is missing")
+        for name in absent
+        if kinds[name].required and name not in defaults and name not in meant
+    ]
+
+
+class _RowReader(Generic[Model]):
+    def __init__(
+        self,
+        model: type[Model],
+        columns: Mapping[str, int],
+        body: Grid,
+        defaults: Mapping[str, Any],
+        find_file: FileFinder | None,
+    ) -> None:
+        self._model, self._defaults, self._find_file = model, defaults, find_file
+        self._kinds = field_kinds(model)
+        self._columns = {name: columns[name] for name in self._kinds if name in columns}
+        self.faults: list[Fault] = []
+
+        def cells_of(names: Iterable[str]) -> list[str]:
+            indices = [self._columns[name] for name in names]
+            return [cells[index] for _, cells in body for index in indices if index < len(cells)]
+
+        self._numbers = Numbers(cells_of(self._holding("number", "integer")))
+        self._dates = {name: Dates(cells_of([name])) for name in self._holding("time")}
+
+    def _holding(self, *types: str) -> list[str]:
+        return [name for name in self._columns if self._kinds[name].types.intersection(types)]
+
+    def read(self, number: int, cells: list[str], width: int, *, strict: bool) -> Row[Model] | None:
+        if strict and len(cells) > width:
+            cause = f"It has {len(cells)} cells under {width} headings. Quote values with commas"
+            self.faults.append(Fault(number, "", cause))
+            return None
+        cells = (cells + [""] * width)[:width]
+        values, faults = dict(self._defaults), []
+        for name, index in self._columns.items():
+            try:
+                values |= gather(self._model, ((name, v) for v in self._values(name, cells[index])))
+            except (ValueError, Refusal) as error:
+                faults.append(Fault(number, name, str(error).removeprefix(f"{name}: ")))
+        try:
+            value = validate(self._model, values)
+        except Refusal as refusal:
+            named = {fault.column for fault in faults}
+            faults += [
+                Fault(number, error["field"], error["detail"].replace("Field required", "Empty"))
+                for error in refusal.extra["errors"]
+                if error["field"] not in named
+            ]
+        self.faults += faults
+        return None if faults else Row(number, cells, value)
+
+    def _values(self, name: str, cell: str) -> list[str | Upload]:
+        kind = self._kinds[name]
+        if not cell:
+            return []
+        if kind.is_file and self._find_file is not None:
+            names = re.split(r"[|;\n]", cell) if "array" in kind.types else [cell]
+            return [self._find_file(name, each.strip()) for each in names if each.strip()]
+        if name in self._dates:
+            return [self._dates[name].standard(cell)]
+        choices = {choice.casefold(): choice for choice in kind.choices}
+        if kind.types & {"number", "integer"}:
+            cell = self._numbers.standard(cell)
+        return [choices.get(cell.casefold(), cell)]

@@ -1,0 +1,17 @@
+"""Draft the migration for a change to the tables: `python -m THIS_PACKAGE 0002 "Add visits"`."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from alembic import command
+
+from somascope_shared.storage.database import Database
+from somascope_shared.storage.migrate import alembic_config, migrate
+
+revision, message = sys.argv[1:]
+with tempfile.TemporaryDirectory() as folder:
+    database, config = Database(Path(folder, "draft.db")), alembic_config()
+    migrate(database)
+    with database.engine.connect() as config.attributes["connection"]:
+        command.revision(config, message, autogenerate=True, rev_id=revision)

@@ -1,0 +1,8 @@
+"""Mats and their sessions."""
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    pass

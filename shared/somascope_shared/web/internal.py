@@ -1,0 +1,52 @@
+"""What the gateway and a service tell each other in headers."""
+
+import hmac
+from typing import Annotated
+
+from fastapi import Depends
+from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from somascope_shared import logs
+from somascope_shared.backend import get_backend
+from somascope_shared.errors import Problem
+from somascope_shared.tables.jobs import Job
+from somascope_shared.web.problems import problem_response
+
+SECRET = "x-somascope-secret"
+PROJECT = "x-somascope-project"
+REQUEST_ID = "x-request-id"
+JOB = "x-somascope-job"
+
+
+class GatewayOnly:
+    """Refuses any call that does not prove that it comes from the gateway."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+        self._secret = get_backend().settings.secret("internal_secret").encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        headers = Headers(scope=scope)
+        if not hmac.compare_digest(headers.get(SECRET, "").encode(), self._secret):
+            problem = Problem(403, "gateway_only", "Call this service through the gateway.")
+            return await problem_response(problem, scope)(scope, receive, send)
+        logs.request_id.set(headers.get(REQUEST_ID))
+        return await self._app(scope, receive, send)
+
+
+async def _project(connection: HTTPConnection) -> str:
+    return connection.headers[PROJECT]
+
+
+Project = Annotated[str, Depends(_project)]
+"""The caller's project, as a parameter of a service's route."""
+
+
+def accepted(job: Job) -> Response:
+    """The answer of a route that queued a job. The gateway waits for it, and answers with it."""
+    return Response(status_code=202, headers={JOB: job.id})

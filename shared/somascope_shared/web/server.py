@@ -1,0 +1,39 @@
+"""Serving the gateway or a service: `python -m somascope_shared.web.server NAME ADDRESS`.
+
+The address is the path of a Unix socket, or the descriptor of a socket that is already listening.
+"""
+
+import socket
+import sys
+
+import uvicorn
+
+from somascope_shared import logs
+from somascope_shared.settings import Settings
+
+KEEP_ALIVE_S = 75  # longer than any client's, so that the server never closes one in use
+MAX_WEBSOCKET_MESSAGE_BYTES = 1 << 20
+
+
+def serve(name: str, address: str) -> None:
+    logs.configure(name, Settings().log_level)
+    config = uvicorn.Config(
+        f"somascope_{name}.app:app",
+        uds=None if address.isdigit() else address,
+        loop="uvloop",
+        http="httptools",
+        ws="websockets-sansio",
+        ws_max_size=MAX_WEBSOCKET_MESSAGE_BYTES,
+        ws_per_message_deflate=False,
+        log_config=None,
+        access_log=False,  # it would write query strings, and so tokens
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=KEEP_ALIVE_S,
+        timeout_graceful_shutdown=2,
+    )
+    uvicorn.Server(config).run([socket.socket(fileno=int(address))] if address.isdigit() else None)
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:])

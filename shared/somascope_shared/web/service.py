@@ -1,0 +1,38 @@
+"""A service's FastAPI app, built from its declaration."""
+
+from fastapi import APIRouter, FastAPI
+
+from somascope_shared.jobs.submission import VERSION
+from somascope_shared.operations import Service
+from somascope_shared.web.internal import GatewayOnly
+from somascope_shared.web.job_routes import add_operation
+from somascope_shared.web.problems import NO_TELEMETRY, PROBLEM_RESPONSES, answer_with_problems
+
+
+def create_app(service: Service, *routers: APIRouter) -> FastAPI:
+    """The routes of the service's operations and of any `routers`, all under `/v1/NAME`."""
+    app = FastAPI(
+        title=service.name,
+        version=VERSION,
+        openapi_tags=[{"name": service.name, "description": service.summary}],
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        responses=PROBLEM_RESPONSES,
+        generate_unique_id_function=lambda route: f"{service.name}.{route.name}",
+        telemetry=NO_TELEMETRY,
+    )
+    operations = APIRouter()
+    for operation in service.operations:
+        if not operation.internal:
+            add_operation(operations, service.name, operation)
+    for router in (operations, *routers):
+        app.include_router(router, prefix=f"/v1/{service.name}", tags=[service.name])
+
+    @app.get("/healthz", include_in_schema=False)
+    async def alive() -> dict[str, str]:
+        return {"status": "alive"}
+
+    answer_with_problems(app)
+    app.add_middleware(GatewayOnly)
+    return app

@@ -1,0 +1,76 @@
+"""Running one claimed job to its end, inside a model process."""
+
+import pkgutil
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from somascope_shared import compute
+from somascope_shared.backend import Backend
+from somascope_shared.fields import gather, options_of, validate
+from somascope_shared.jobs import lifecycle
+from somascope_shared.jobs.submission import VERSION, staging
+from somascope_shared.operations import Run, Schema, load_operation
+from somascope_shared.tables.base import now
+from somascope_shared.tables.files import StoredFile
+from somascope_shared.tables.jobs import Job, JobFile, JobOwner
+from somascope_shared.worker.checkpoints import Checkpoints
+
+
+def execute(backend: Backend, job_id: str, attempt: int, progress: Callable[[float], None]) -> None:
+    """Call the operation's function and commit its result, unless the claim is lost meanwhile."""
+    with backend.db.read() as session:
+        job = lifecycle.held(session, job_id, attempt)
+        if job is None:
+            return
+        operation = load_operation(job.operation)
+        uploads = [
+            (
+                str(link.field),
+                backend.files.as_upload(link.file, field=str(link.field), name=link.name),
+            )
+            for link in job.inputs
+        ]
+    request = validate(operation.request, job.given | gather(operation.request, uploads))
+    checkpoints = Checkpoints(backend, job.project, job_id)
+    run = Run(progress=progress, project=job.project, checkpoints=checkpoints)
+    result = pkgutil.resolve_name(operation.function)(request, run)
+    document = operation.result.model_validate(result).model_dump(mode="json")
+
+    with staging(backend) as outputs:
+        outputs.extend(backend.files.put(run.project, content) for content in run.files.values())
+        with backend.db.write() as session:
+            if job := lifecycle.held(session, job_id, attempt):
+                _succeed(job, request, run, document, outputs)
+                for commit in run.commits:
+                    commit(session)
+    if job is not None:
+        checkpoints.clear()
+
+
+def _succeed(
+    job: Job, request: Schema, run: Run, result: dict[str, Any], outputs: list[StoredFile]
+) -> None:
+    for name, file in zip(run.files, outputs, strict=True):
+        job.files.append(JobFile(position=len(job.files), name=name, file=file))
+    if run.owners:
+        new_owners = run.owners - {link.owner for link in job.owners}
+        job.owners += [JobOwner(owner=owner) for owner in new_owners]
+    job.status, job.finished_at = "succeeded", now()
+    job.result, job.headline = result, headline(result)
+    job.provenance = job.provenance | {
+        "version": VERSION,
+        "options": options_of(request),
+        "models": run.models,
+        "device": compute.device_in_use(),
+    }
+
+
+def headline(result: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """A result's numbers and words outside any list, with nested names joined by dots."""
+    flat: dict[str, Any] = {}
+    for name, value in result.items():
+        if isinstance(value, dict):
+            flat |= headline(value, f"{prefix}{name}.")
+        elif not isinstance(value, list) and value is not None:
+            flat[prefix + name] = value
+    return flat

@@ -1,0 +1,83 @@
+"""Repairing what crashes leave behind. Every worker does it, since each step is safe to repeat."""
+
+import logging
+import time
+from datetime import timedelta
+from itertools import islice
+
+from redis import RedisError
+from sqlalchemy import delete, exists, select
+
+from somascope_shared.backend import Backend
+from somascope_shared.jobs import lanes, lifecycle, signals
+from somascope_shared.tables.base import now
+from somascope_shared.tables.files import StoredFile
+from somascope_shared.tables.jobs import Batch, Job
+
+log = logging.getLogger(__name__)
+
+PASS_S = 1
+LEASE_GRACE_S = 3  # time for a live worker to renew a lease that a Redis restart wiped
+SWEEP_EVERY_S = 600
+ORPHAN_AGE = timedelta(hours=6)  # longer than storing the largest batch can take
+
+
+class Housekeeper:
+    def __init__(self, backend: Backend, lane_names: list[str]) -> None:
+        self._backend, self._lanes = backend, lane_names
+        self._unleased_since: dict[tuple[str, int], float] = {}
+
+    def run_forever(self) -> None:
+        while True:
+            try:
+                self.run_once()
+            except RedisError:
+                self._unleased_since.clear()  # nobody could renew a lease
+            except Exception:
+                log.exception("housekeeping failed")
+            time.sleep(PASS_S)
+
+    def run_once(self) -> None:
+        self._reap()
+        for lane in self._lanes:
+            lanes.feed(self._backend, lane)
+        if self._backend.redis.set("somascope:swept", 1, nx=True, ex=SWEEP_EVERY_S):
+            expire(self._backend)
+            remove_orphans(self._backend)
+
+    def _reap(self) -> None:
+        """Queue again the running jobs whose worker has gone silent."""
+        with self._backend.db.read() as session:
+            running = session.execute(select(Job.id, Job.attempt).filter_by(status="running")).all()
+        self._unleased_since = {
+            (job_id, attempt): self._unleased_since.get((job_id, attempt), time.monotonic())
+            for job_id, attempt in running
+            if not self._backend.redis.exists(signals.lease_key(job_id))
+        }
+        for (job_id, attempt), since in self._unleased_since.items():
+            if time.monotonic() - since >= LEASE_GRACE_S:
+                with self._backend.db.write() as session:
+                    if job := lifecycle.held(session, job_id, attempt):
+                        lifecycle.crash(job)
+                        log.warning("job lost its worker", extra={"job": job_id})
+
+
+def expire(backend: Backend) -> None:
+    """Delete jobs and whole batches that ended before the retention period, if one is set."""
+    if backend.settings.retention_days is None:
+        return
+    cutoff = now() - timedelta(days=backend.settings.retention_days)
+    recent = Job.finished_at.is_(None) | (Job.finished_at >= cutoff)
+    with backend.erasing() as session:
+        active = exists().where(Job.batch_id == Batch.id, recent)
+        session.execute(delete(Batch).where(Batch.created_at < cutoff, ~active))
+        session.execute(delete(Job).where(Job.batch_id.is_(None), ~recent))
+
+
+def remove_orphans(backend: Backend) -> None:
+    """Delete files whose rows a crash kept from being written, or whose deletion it cut short."""
+    candidates = backend.files.written_before(now() - ORPHAN_AGE)
+    while chunk := set(islice(candidates, 500)):
+        with backend.db.read() as session:
+            known = set(session.scalars(select(StoredFile.id).where(StoredFile.id.in_(chunk))))
+        backend.files.delete(chunk - known)

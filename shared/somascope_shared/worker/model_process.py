@@ -1,0 +1,75 @@
+"""The process that holds one service's models and runs its jobs, one after another.
+
+It is spawned, not forked, because CUDA does not survive a fork. Its supervisor sends a job's id and
+attempt, and receives `["progress", fraction]` from the moment the models are ready until one of
+`["done", null]`, `["failed", problem]` and `["out_of_memory", null]`.
+"""
+
+import functools
+import json
+import os
+import sys
+import threading
+import time
+from multiprocessing.connection import Connection
+
+from somascope_shared import logs
+from somascope_shared.backend import get_backend
+from somascope_shared.errors import as_problem
+from somascope_shared.worker.execution import execute
+from somascope_shared.worker.preparation import prepare
+
+PROGRESS_STEP = 0.005  # finer reports would only cost time
+
+
+def serve(service: str, supervisor: Connection) -> None:
+    backend = get_backend()
+    prepare_once = functools.cache(lambda: prepare(service, backend.settings, backend.redis))
+    reported = 0.0
+
+    def send(kind: str, value: object = None) -> None:
+        supervisor.send_bytes(json.dumps([kind, value]).encode())
+
+    def progress(fraction: float) -> None:
+        nonlocal reported
+        if fraction >= reported + PROGRESS_STEP:
+            reported = min(1.0, float(fraction))
+            send("progress", reported)
+
+    while True:
+        job_id, attempt, request_id = json.loads(supervisor.recv_bytes())
+        logs.request_id.set(request_id)
+        reported = 0.0
+        try:
+            prepare_once()
+            send("progress", 0)
+            execute(backend, job_id, attempt, progress)
+        except Exception as error:
+            if _is_out_of_memory(error):
+                send("out_of_memory")
+            else:
+                send("failed", as_problem(error).document())
+        else:
+            send("done")
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    """torch, ONNX Runtime and OpenCV each report it with a type of their own."""
+    signs = ("out of memory", "can't allocate memory", "failed to allocate")
+    return isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in signs)
+
+
+def _exit_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    name, descriptor, parent_pid = sys.argv[1:]
+    logs.configure(f"{name}-model", get_backend().settings.log_level)
+    threading.Thread(target=_exit_with, args=(int(parent_pid),), daemon=True).start()
+    try:
+        serve(name, Connection(int(descriptor)))
+    except (EOFError, ConnectionError):
+        sys.exit()  # the supervisor is gone

@@ -1,0 +1,181 @@
+"""Seeing a job through from outside its process, where a hung C call cannot block a time limit."""
+
+import json
+import logging
+import multiprocessing
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from sqlalchemy import select
+
+from somascope_shared import logs
+from somascope_shared.backend import Backend
+from somascope_shared.compute import thread_limits
+from somascope_shared.errors import Problem
+from somascope_shared.jobs import lanes, lifecycle, signals
+from somascope_shared.operations import load_operation
+from somascope_shared.tables.jobs import Job
+
+log = logging.getLogger(__name__)
+
+TICK_S = 0.2  # how soon a cancellation is noticed
+PREPARATION_LIMIT_S = 1800  # fetching models on first need does not count against a job's limit
+OUT_OF_MEMORY = Problem(
+    500,
+    "out_of_memory",
+    "The worker ran out of memory on every try. Send a smaller input, or use a larger worker.",
+)
+
+Ending = Callable[[Job], None]
+
+
+class ModelProcess:
+    """The supervisor's handle on one `model_process`."""
+
+    def __init__(self, service: str, threads: int) -> None:
+        self._pipe, theirs = multiprocessing.Pipe()
+        module = "somascope_shared.worker.model_process"
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-Pm", module, service, str(theirs.fileno()), str(os.getpid())],
+                pass_fds=[theirs.fileno()],
+                env=os.environ | thread_limits(threads),
+            )
+        self.last_used = time.monotonic()
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def start(self, job: Job) -> None:
+        with suppress(OSError):  # `receive` reports the death
+            self._pipe.send_bytes(json.dumps([job.id, job.attempt, job.request_id]).encode())
+
+    def receive(self, timeout_s: float) -> tuple[str, Any]:
+        self.last_used = time.monotonic()
+        try:
+            if not self._pipe.poll(timeout_s):
+                return "silence", None
+            kind, value = json.loads(self._pipe.recv_bytes())
+        except (EOFError, OSError):
+            return "died", None
+        return kind, value
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._pipe.close()
+
+
+class Supervisor:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._models: dict[str, ModelProcess] = {}
+        self._hand_back_at = float("inf")
+
+    def run(self, job_id: str) -> None:
+        """Claim a job and see it to an end: a result, a failure or its return to the queue."""
+        with self._backend.db.write() as session:
+            job = lifecycle.claim(session, job_id)
+        if job is None:
+            return
+        began = time.monotonic()
+        logs.request_id.set(job.request_id)
+        self._report(job, 0)
+        model = self._model(job.service)
+        try:
+            model.start(job)
+            lanes.feed(self._backend, job.lane)
+            ending = self._watch(job, model)
+        except BaseException:
+            self._unload(job.service)  # or its late answer would be read as the next job's
+            raise
+        if ending is not None:
+            with self._backend.db.write() as session:
+                if current := lifecycle.held(session, job.id, job.attempt):
+                    ending(current)
+        signals.announce(self._backend.redis, job.id)
+        self._log_end(job, time.monotonic() - began)
+        logs.request_id.set(None)
+
+    def drain(self) -> None:
+        """Give the running job a little longer, then hand it back to the queue."""
+        deadline = time.monotonic() + self._backend.settings.drain_s
+        self._hand_back_at = min(self._hand_back_at, deadline)
+
+    def unload_idle(self, idle_s: float) -> None:
+        for service, model in list(self._models.items()):
+            if time.monotonic() - model.last_used >= idle_s:
+                self._unload(service)
+
+    def _watch(self, job: Job, model: ModelProcess) -> Ending | None:
+        """Follow the job until it is over, and say what is still to be recorded."""
+        limit_s = load_operation(job.operation).time_limit_s
+        began, next_tick = time.monotonic(), time.monotonic() + TICK_S
+        deadline, progress = began + PREPARATION_LIMIT_S, None
+        while True:
+            match model.receive(TICK_S):
+                case "progress", fraction:
+                    if progress is None:
+                        deadline = time.monotonic() + limit_s
+                    progress = fraction
+                case "done", _:
+                    return None
+                case "failed", document:
+                    problem = Problem.from_document(document)
+                    return lambda job: lifecycle.fail(job, problem)
+                case "out_of_memory", _:
+                    self.unload_idle(0)  # the next try starts with all the memory there is
+                    return lambda job: lifecycle.crash(job, OUT_OF_MEMORY)
+                case "died", _:
+                    self._unload(job.service)
+                    return lifecycle.crash
+            if time.monotonic() >= next_tick:
+                next_tick = time.monotonic() + TICK_S
+                if ending := self._interruption(job, deadline, limit_s):
+                    self._unload(job.service)
+                    return ending
+                self._report(job, progress or 0)
+
+    def _interruption(self, job: Job, deadline: float, limit_s: float) -> Ending | None:
+        """Why the job must stop now, if it must."""
+        if time.monotonic() >= deadline:
+            detail = f"The job was stopped at its time limit of {limit_s:g} s. Send less at once."
+            return lambda job: lifecycle.fail(job, Problem(500, "time_limit", detail))
+        state = self._state(job)
+        withdrawn = state not in (("running", job.attempt), ("succeeded", job.attempt))
+        if withdrawn or time.monotonic() >= self._hand_back_at:
+            return lifecycle.requeue  # which a withdrawn job, being no longer held, escapes
+        return None
+
+    def _state(self, job: Job) -> tuple[str, int]:
+        with self._backend.db.read() as session:
+            row = session.execute(select(Job.status, Job.attempt).filter_by(id=job.id)).first()
+        return (row.status, row.attempt) if row else ("deleted", 0)
+
+    def _report(self, job: Job, progress: float) -> None:
+        signals.renew_lease(self._backend.redis, job.id, progress)
+        signals.mark_serving(self._backend.redis, self._backend.settings.services)
+        signals.announce(self._backend.redis, job.id)
+
+    def _log_end(self, job: Job, seconds: float) -> None:
+        if log.isEnabledFor(logging.INFO):
+            status, _ = self._state(job)
+            facts = {"job": job.id, "operation": job.operation, "attempt": job.attempt}
+            log.info("job left", extra=facts | {"status": status, "ms": round(seconds * 1000)})
+
+    def _model(self, service: str) -> ModelProcess:
+        if service in self._models and not self._models[service].alive:
+            self._unload(service)
+        if service not in self._models:
+            self._models[service] = ModelProcess(service, self._backend.settings.threads)
+        return self._models[service]
+
+    def _unload(self, service: str) -> None:
+        if model := self._models.pop(service, None):
+            model.kill()

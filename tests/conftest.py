@@ -1,0 +1,36 @@
+from contextlib import ExitStack
+
+import hypothesis
+import pytest
+
+from tests.running_suite import RunningSuite
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def _suites(tmp_path_factory):
+    running = {}
+    with ExitStack() as stack:
+
+        def suite_of(service):
+            if service not in running:
+                folder = tmp_path_factory.mktemp(service)
+                running[service] = stack.enter_context(RunningSuite(folder, service, workers=1))
+            return running[service]
+
+        yield suite_of
+
+
+@pytest.fixture(scope="module")
+def suite(request, _suites):
+    """A running suite with the service that the test's folder is named after, and one worker."""
+    folder = request.path.relative_to(request.config.rootpath / "tests").parts[0]
+    return _suites("toy" if folder == "platform" else folder)
+
+
+@pytest.fixture(scope="module")
+def api(suite):
+    """An httpx client for that suite, with the admin key."""
+    return suite.api

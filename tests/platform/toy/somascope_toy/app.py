@@ -1,0 +1,63 @@
+import asyncio
+import itertools
+
+from fastapi import APIRouter, Request, Response, WebSocket
+from fastapi.responses import StreamingResponse
+
+from somascope_shared.errors import NotFound
+from somascope_shared.web.internal import Project
+from somascope_shared.web.service import create_app
+from somascope_toy.operations import SERVICE
+
+router = APIRouter()
+open_streams = set()
+
+
+@router.get("/seen")
+async def seen(request: Request, project: Project):
+    """What reached the service."""
+    return {
+        "project": project,
+        "headers": dict(request.headers),
+        "query": request.url.query,
+        "open_streams": len(open_streams),
+    }
+
+
+@router.post("/echo")
+async def echo(request: Request):
+    return Response(await request.body(), headers={"set-cookie": "a=b"})
+
+
+@router.post("/json")
+async def take_json(body: dict[str, float]):
+    return body
+
+
+@router.get("/ticks")
+async def ticks():
+    async def count():
+        open_streams.add(token := object())
+        try:
+            for number in itertools.count():
+                yield f"{number}\n"
+                await asyncio.sleep(0.05)
+        finally:
+            open_streams.discard(token)
+
+    return StreamingResponse(count())
+
+
+@router.websocket("/socket/{name}")
+async def reverse(socket: WebSocket, name: str, project: Project):
+    if name != "known":
+        raise NotFound("socket")
+    await socket.accept()
+    async for message in socket.iter_bytes():
+        if not message:
+            await socket.close(4000, "empty")
+            return
+        await socket.send_text(f"{project} {message[::-1].decode()}")
+
+
+app = create_app(SERVICE, router)

@@ -1,0 +1,45 @@
+import os
+import re
+import signal
+import time
+
+from somascope_shared.errors import ModelsUnavailable, Refusal
+from somascope_shared.settings import Settings
+from somascope_toy.operations import WeighResult
+
+
+def prepare():
+    if (Settings().data_dir / "toy-is-offline").exists():
+        raise ModelsUnavailable("The toy's weights could not be fetched.")
+
+
+def weigh(request, run):
+    text = request.file.read().decode(errors="replace")[:200]
+    match request.trick:
+        case "refuse":
+            with request.file.blamed():
+                raise Refusal("too_fluffy", "It cannot be weighed.")
+        case "raise":
+            raise ValueError(text)
+        case "crash":
+            os.kill(os.getpid(), signal.SIGKILL)
+        case "crash_once" if "half" not in run.checkpoints:
+            run.checkpoints["half"] = b"saved before the crash"
+            os.kill(os.getpid(), signal.SIGKILL)
+        case "crash_once":
+            text = run.checkpoints["half"].decode()
+        case "exhaust":
+            raise MemoryError
+        case "hang":
+            re.fullmatch("(a+)+b", "a" * 60)  # inside C, holding the interpreter's lock
+    run.progress(0.5)
+    time.sleep(request.sleep_s)
+    run.files["copy.txt"] = request.file.read()
+    run.models["scales"] = "1"
+    return WeighResult(
+        weight=float("nan") if request.trick == "nan" else request.file.size * request.scale,
+        text=text,
+        extras=[extra.name for extra in request.extras],
+        box=request.box,
+        pid=os.getpid(),
+    )

@@ -1,0 +1,46 @@
+from typing import Literal
+
+from pydantic import Field
+
+from somascope_shared.operations import Operation, Schema, Service
+from somascope_shared.uploads import Upload
+
+Trick = Literal["none", "refuse", "raise", "crash", "crash_once", "exhaust", "nan", "hang"]
+
+
+class WeighRequest(Schema):
+    """Multiplies a file's size by `scale`."""
+
+    file: Upload
+    extras: list[Upload] = Field(default_factory=list)
+    scale: float = Field(1, gt=0)
+    sleep_s: float = 0
+    trick: Trick = "none"
+    box: list[int] | None = None
+
+
+class WeighResult(Schema):
+    weight: float
+    text: str
+    extras: list[str]
+    box: list[int] | None
+    pid: int
+
+
+def operation(name, **more):
+    return Operation(
+        name=name,
+        summary="Weigh a file.",
+        request=WeighRequest,
+        result=WeighResult,
+        function="somascope_toy.jobs:weigh",
+        **more,
+    )
+
+
+SERVICE = Service(
+    name="toy",
+    summary="For tests.",
+    operations=(operation("weigh"), operation("hurry", time_limit_s=0.5, queue="gpu")),
+    prepare="somascope_toy.jobs:prepare",
+)

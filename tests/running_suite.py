@@ -1,0 +1,107 @@
+"""A real `somascope up`, for tests to call and to break."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+import httpx
+import psutil
+
+KEY = "an-admin-key-for-the-tests"
+TOY_SERVICE = Path(__file__).parent / "platform" / "toy"
+SOMASCOPE = (sys.executable, "-m", "somascope")
+
+
+def eventually(check, within_s=20):
+    """The first true value that `check` returns."""
+    deadline = time.monotonic() + within_s
+    while not (value := check()):
+        assert time.monotonic() < deadline, f"not true within {within_s} s"
+        time.sleep(0.05)
+    return value
+
+
+def environment(**settings):
+    """This process's, with these Somascope settings in place of any of the developer's own."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("SOMASCOPE_") or name == "SOMASCOPE_MODELS_DIR"
+    }
+    chosen = {f"SOMASCOPE_{k.upper()}": str(v) for k, v in settings.items() if v is not None}
+    return kept | chosen | {"PYTHONPATH": str(TOY_SERVICE)}
+
+
+class RunningSuite:
+    """Keyword arguments are settings, such as `workers=1`. `api` is a client with the admin key."""
+
+    def __init__(self, folder, only, **settings):
+        self.data_dir = folder / "data"
+        self._log = folder / f"{uuid.uuid4().hex}.log"
+        with self._log.open("wb") as log:
+            self.launcher = subprocess.Popen(
+                [*SOMASCOPE, "up", "--port", "0", "--data-dir", self.data_dir, "--only", only],
+                env=environment(**{"admin_key": KEY, "drain_s": 0.5, **settings}),
+                stdout=log,
+                stderr=subprocess.STDOUT,
+            )
+        try:
+            self.url = eventually(self._announced_url, within_s=150)
+        except BaseException:
+            self.launcher.terminate()
+            raise
+        self._clients = []
+        self.api = self.client(KEY)
+
+    def _announced_url(self):
+        assert self.launcher.poll() is None, self.log
+        assert "is not ready" not in self.log, self.log
+        return (found := re.search(r"is ready at (\S+)", self.log)) and found[1]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for client in self._clients:
+            client.close()
+        self.launcher.terminate()
+        self.launcher.wait(60)
+
+    @property
+    def log(self):
+        """All that the suite's processes have printed."""
+        return self._log.read_text()
+
+    def client(self, key=None):
+        headers = {"authorization": f"Bearer {key}"} if key else {}
+        client = httpx.Client(base_url=self.url, headers=headers, timeout=200, trust_env=False)
+        self._clients.append(client)
+        return client
+
+    def new_key(self, *scopes, project=None, **more):
+        """A key's `id` and `key`, by default in a project of its own."""
+        body = {"project": project or uuid.uuid4().hex, "scopes": scopes, **more}
+        return self.api.post("/v1/keys", json=body).raise_for_status().json()
+
+    def lab(self, *scopes, **more):
+        """A client for a new project."""
+        return self.client(self.new_key(*scopes, **more)["key"])
+
+    def processes(self, word=""):
+        """The launcher's living descendants that have this word in their command line."""
+        found = []
+        for process in psutil.Process(self.launcher.pid).children(recursive=True):
+            try:
+                if process.status() != "zombie" and word in " ".join(process.cmdline()) + "$":
+                    found.append(process)
+            except psutil.Error:
+                pass
+        return found
+
+    def stored_bytes(self):
+        """Everything in the data folder, to search for what should be gone."""
+        return b"".join(path.read_bytes() for path in self.data_dir.rglob("*") if path.is_file())
