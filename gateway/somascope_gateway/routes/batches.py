@@ -14,13 +14,13 @@ from somascope_gateway import exports
 from somascope_gateway.access import Caller, Identity
 from somascope_gateway.parts import Gateway
 from somascope_gateway.routes.jobs import content, download, visible_to
-from somascope_gateway.routes.paging import Page, PageQuery, read_page
 from somascope_gateway.waiting import preferred_wait_s
 from somascope_shared.jobs import lifecycle
 from somascope_shared.jobs.batches import retry_rows
 from somascope_shared.jobs.views import BatchView, view_batch
 from somascope_shared.tables.jobs import Batch, Job
 from somascope_shared.web.job_routes import Prefer
+from somascope_shared.web.paging import Page, PageQuery, read_page
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"])
 

@@ -13,7 +13,6 @@ from sqlalchemy.orm import selectinload
 
 from somascope_gateway.access import Caller, Identity
 from somascope_gateway.parts import Gateway
-from somascope_gateway.routes.paging import Page, PageQuery, read_page
 from somascope_gateway.waiting import preferred_wait_s
 from somascope_shared.errors import NotFound, Problem
 from somascope_shared.jobs import lifecycle, signals
@@ -21,6 +20,7 @@ from somascope_shared.jobs.views import AnyJob, view_job
 from somascope_shared.keys import ADMIN
 from somascope_shared.tables.jobs import Job, Status, Submission
 from somascope_shared.web.job_routes import Prefer
+from somascope_shared.web.paging import Page, PageQuery, read_page
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 

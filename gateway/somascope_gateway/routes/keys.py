@@ -9,13 +9,13 @@ from sqlalchemy import select
 
 from somascope_gateway.access import Caller
 from somascope_gateway.parts import Gateway, Parts
-from somascope_gateway.routes.paging import Page, PageQuery, read_page
 from somascope_shared import keys
 from somascope_shared.errors import NotFound
 from somascope_shared.fields import invalid
 from somascope_shared.operations import Schema
 from somascope_shared.tables.access import AuditEvent, Key
 from somascope_shared.tables.base import now
+from somascope_shared.web.paging import Page, PageQuery, read_page
 
 METRICS = "metrics"
 
