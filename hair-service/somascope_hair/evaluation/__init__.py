@@ -1,0 +1,1 @@
+"""Scoring the detector and both trackers against labels."""

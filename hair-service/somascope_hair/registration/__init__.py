@@ -1,0 +1,1 @@
+"""Laying one photograph of a site over another. Positions here are µm from the first pixel."""

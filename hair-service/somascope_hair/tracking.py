@@ -1,0 +1,156 @@
+"""Following each hair from one photograph of a skin site to the next, by either method."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from somascope_hair.arrays import Floats, Indices, Points, norm
+from somascope_hair.assignment import assign
+from somascope_hair.correlation.matching import Matches, match
+from somascope_hair.fates import Verdict, lone_verdicts, paired_verdict
+from somascope_hair.hairs import CONFIDENT, Hairs
+from somascope_hair.pairing import nearest_pairs
+from somascope_hair.photo import Photo, within
+from somascope_hair.registration.register import different_sites, register
+from somascope_hair.registration.warp import Fit
+from somascope_hair.views import Views
+from somascope_hair.vocabulary import Filter, Intervention, Preprocessing
+
+PEAK_TO_ROOT_UM = 90
+"""A correlation peak is measured as the hair that was detected within this distance of it."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """One hair: its row among the earlier hairs, among the later ones, or both."""
+
+    before: int | None
+    after: int | None
+    verdict: Verdict
+    evidence: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Tracking:
+    views: Views
+    earlier: Hairs
+    later: Hairs
+    """Measured at the scale that the registration found."""
+    links: list[Link]
+    quality: dict[str, float]
+    """How well the photographs agree, in each method's own terms."""
+
+
+def track_by_assignment(
+    before: Photo, after: Photo, earlier: Hairs, later: Hairs, intervention: Intervention = "shave"
+) -> Tracking:
+    """Register by roots and skin, pair the roots, and look again at the site of each one left."""
+    registration = register(before, after, earlier, later)
+    views = Views.of(before, after, registration.fit.warp)
+    pairs = assign(earlier, later.scaled(1 / views.zoom), views.warp, views.um_per_px)
+    quality = {
+        "root_agreement": registration.roots.share,
+        "skin_agreement": registration.patches.share,
+    }
+    tracking = Tracking(views, pairs.earlier, pairs.later, [], quality)
+    links = [
+        *_paired(tracking, pairs.before, pairs.after, intervention),
+        *_looked_at_again(tracking, before, after, pairs.before, pairs.after),
+    ]
+    return replace(tracking, links=links)
+
+
+def track_by_correlation(
+    before: Photo,
+    after: Photo,
+    earlier: Hairs,
+    later: Hairs,
+    intervention: Intervention = "shave",
+    kind: Filter = "kth_law",
+    preprocessing: Preprocessing = "none",
+) -> Tracking:
+    """Match by the published method, and keep the matches that pass its quadratic check.
+
+    A failed search says nothing about the hair, so this method calls none removed or new.
+    """
+    earlier = earlier.confident()
+    matches = match(before, after, earlier, later.confident(), kind, preprocessing)
+    if not matches.check.aligned:
+        raise different_sites(
+            "Too few correlation peaks follow one smooth stretch. The correlation method also "
+            "fails when the camera turns or zooms, which method=assignment allows."
+        )
+    valid = matches.check.valid
+    sought, sites_um = matches.sought[valid], matches.peaks.site_um[valid]
+    warp = Fit.of(earlier.roots[sought] * before.um_per_px, sites_um, before.extent_um).warp
+    views = Views.of(before, after, warp)
+    later = later.confident().scaled(1 / views.zoom)
+    rows, columns = nearest_pairs(sites_um, later.roots * after.um_per_px, PEAK_TO_ROOT_UM)
+    quality = {"r_squared": matches.check.r_squared, "root_agreement": float(valid.mean())}
+    tracking = Tracking(views, earlier, later, [], quality)
+    links = [
+        *_paired(tracking, sought[rows], columns, intervention),
+        *_unmatched(tracking, sought[rows], columns),
+    ]
+    return replace(tracking, links=_with_peaks(links, matches))
+
+
+def _paired(
+    tracking: Tracking, before: Indices, after: Indices, intervention: Intervention
+) -> Iterator[Link]:
+    first, second = tracking.earlier[before], tracking.later[after]
+    misses = norm(tracking.views.forward(first.roots) - second.roots) * tracking.views.um_per_px[1]
+    for row, miss in enumerate(misses):
+        lengths = first.length_um[row], second.length_um[row]
+        verdict = paired_verdict(lengths, (first.clipped[row], second.clipped[row]), intervention)
+        yield Link(int(before[row]), int(after[row]), verdict, {"root_distance_um": float(miss)})
+
+
+def _looked_at_again(
+    tracking: Tracking, before: Photo, after: Photo, paired_before: Indices, paired_after: Indices
+) -> Iterator[Link]:
+    rows, sites = _lone(tracking, paired_before, earlier=True)
+    for row, verdict in zip(
+        rows, lone_verdicts(tracking.earlier[rows], after, sites, "removed"), strict=True
+    ):
+        yield Link(int(row), None, *verdict)
+    rows, sites = _lone(tracking, paired_after, earlier=False)
+    for row, verdict in zip(
+        rows, lone_verdicts(tracking.later[rows], before, sites, "new"), strict=True
+    ):
+        yield Link(None, int(row), *verdict)
+
+
+def _unmatched(tracking: Tracking, paired_before: Indices, paired_after: Indices) -> Iterator[Link]:
+    verdicts = Verdict("out_of_view", "site_out_of_view"), Verdict("uncertain", "no_valid_peak")
+    rows, sites = _lone(tracking, paired_before, earlier=True)
+    for row, shown in zip(rows, within(sites, tracking.views.sizes[1]), strict=True):
+        yield Link(int(row), None, verdicts[int(shown)])
+    rows, sites = _lone(tracking, paired_after, earlier=False)
+    for row, shown in zip(rows, within(sites, tracking.views.sizes[0]), strict=True):
+        yield Link(None, int(row), verdicts[int(shown)])
+
+
+def _lone(tracking: Tracking, paired: Indices, *, earlier: bool) -> tuple[Indices, Points]:
+    """One visit's confident hairs that have no partner, and their sites in the other photograph."""
+    hairs = tracking.earlier if earlier else tracking.later
+    rows = np.setdiff1d(np.flatnonzero(hairs.confidence >= CONFIDENT), paired)
+    carry = tracking.views.forward if earlier else tracking.views.backward
+    return rows, carry(hairs.roots[rows])
+
+
+def _with_peaks(links: list[Link], matches: Matches) -> list[Link]:
+    peaks = matches.peaks
+    columns: dict[str, Floats] = {
+        "peak": peaks.height,
+        "snr": peaks.snr,
+        "psr": peaks.psr,
+        "template_um": peaks.template_um,
+        "squared_residual_um2": matches.check.squared_residual_um2,
+    }
+    evidence: dict[int | None, dict[str, float]] = {
+        int(hair): {name: float(values[row]) for name, values in columns.items()}
+        for row, hair in enumerate(matches.sought)
+    }
+    return [replace(link, evidence=link.evidence | evidence.get(link.before, {})) for link in links]

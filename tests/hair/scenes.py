@@ -1,0 +1,69 @@
+"""Small simulated sites whose every hair the test decides."""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+
+from somascope_hair.photo import Photo
+from somascope_hair.simulation.camera import Camera, photograph
+from somascope_hair.simulation.skin import grow_skin
+from somascope_hair.simulation.strands import Strands
+from somascope_shared.pictures import encode_png
+
+DARK, WHITE = (0.1, 0.08, 0.07), (0.92, 0.9, 0.88)
+SIDE_PX = 520
+
+
+@functools.cache
+def skin(seed=0, tone=0.2):
+    return grow_skin(np.random.default_rng(seed), 11_000, tone)
+
+
+def strands(roots_um, length_um=500, width_um=80, angle=0.4, colour=DARK, curvature=0, buried=0.4):
+    def each(value, *shape):
+        return np.broadcast_to(np.array(value, float), (len(roots_um), *shape)).copy()
+
+    return Strands(
+        ids=np.arange(len(roots_um)),
+        root_um=np.reshape(roots_um, (-1, 2)).astype(float),
+        angle=each(angle),
+        length_um=each(length_um),
+        width_um=each(width_um),
+        curvature_per_um=each(curvature),
+        colour=each(colour, 3),
+        taper=each(0),
+        buried_um=each(250),
+        buried_depth=each(buried),
+    )
+
+
+def scattered(seed=0, side=5, **looks):
+    """`side` x `side` hairs, well apart and off any regular grid, around the site's centre."""
+    rng = np.random.default_rng(seed)
+    axis = (np.arange(side) - (side - 1) / 2) * 950
+    roots = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
+    return strands(roots + rng.uniform(-270, 270, roots.shape) - 150, **looks)
+
+
+def with_length(hairs, rows, length_um):
+    lengths = hairs.length_um.copy()
+    lengths[rows] = length_um
+    return replace(hairs, length_um=lengths)
+
+
+def shoot(hairs, site=None, seed=0, **camera):
+    camera = Camera(**{"size": (SIDE_PX, SIDE_PX), "glare": 0.03, **camera})
+    return photograph(site or skin(), hairs, camera, np.random.default_rng(seed))
+
+
+def photo_of(shot, um_per_px=None):
+    return Photo(shot.pixels, um_per_px or shot.um_per_px)
+
+
+def png(shot):
+    return encode_png(shot.pixels)
+
+
+def nearest(hairs, point):
+    return int(np.argmin(np.hypot(*(hairs.roots - point).T)))

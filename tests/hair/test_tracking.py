@@ -1,0 +1,154 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from somascope_hair import jobs
+from somascope_hair.evaluation.pairs import TruePair, score_pair
+from somascope_hair.fates import paired_verdict
+from somascope_hair.pairing import best_pairs
+from somascope_hair.registration.warp import Fit
+from somascope_hair.requests import TrackRequest
+from somascope_hair.simulation.scenes import shave_pair
+from somascope_hair.tracking import track_by_assignment
+from somascope_shared.errors import Refusal
+from somascope_shared.operations import Run
+from somascope_shared.uploads import Upload
+from tests.hair.scenes import SIDE_PX, png, scattered, shoot, skin, strands, with_length
+
+VIEW_MM2 = (SIDE_PX * 0.012) ** 2
+
+
+def track(before, after, **options):
+    photos = {"before": Upload.of(png(before)), "after": Upload.of(png(after))}
+    return jobs.track(TrackRequest(**photos, um_per_px=12, **options), Run())
+
+
+def fate_at(result, shot, row):
+    def miss(hair):
+        return np.hypot(*(hair.before.root - shot.paths[row, 0])) if hair.before else np.inf
+
+    return min(result.hairs, key=miss).fate
+
+
+def test_each_fate_is_told_and_flows_into_the_measures():
+    hairs = scattered()
+    shaved = with_length(hairs, slice(4, None), 150)  # 0 and 1 go, 2 and 3 are missed, 24 is new
+    before = shoot(hairs[np.arange(24)])
+    result = track(before, shoot(shaved[np.arange(2, 25)], seed=1))
+    assert [fate_at(result, before, row) for row in range(5)] == 2 * ["removed"] + 2 * [
+        "missed"
+    ] + ["cut"]
+    assert +Counter(result.fates) == {"cut": 20, "missed": 2, "removed": 2, "new": 1}
+    assert (result.count_before, result.count_after, result.count_change) == (24, 23, -1)
+    assert result.count_reduction_pct == pytest.approx(100 / 24, abs=0.01)
+    assert result.cut_efficiency_pct == pytest.approx(100 * 22 / 24, abs=0.01)
+    assert result.stubble_length_um == pytest.approx((21 * 150 + 2 * 500) / 23, abs=15)
+    assert result.density_before_per_cm2 == pytest.approx(2400 / VIEW_MM2, rel=0.02)
+
+
+def test_growth_rate_is_over_the_growing_hairs():
+    hairs = scattered(length_um=200)
+    later = shoot(with_length(hairs, slice(20), 560), seed=1)
+    result = track(shoot(hairs), later, intervention="none", elapsed_h=48)
+    assert +Counter(result.fates) == {"grown": 20, "unchanged": 5}
+    assert result.growth_rate_um_per_day == pytest.approx(180, abs=8)
+    assert (result.growing_pct, result.cut_efficiency_pct) == (80, None)
+
+
+@pytest.mark.parametrize(
+    "camera",
+    [
+        {"um_per_px": 12 / 1.15},
+        {"um_per_px": 12 / 0.85},
+        {"gain": (0.6, 0.6, 0.6)},
+        {"gain": (1.1, 0.95, 0.75), "unevenness": 0.12},
+        {"turn": 2.6, "centre_um": (2400, 0)},
+    ],
+)
+def test_a_change_of_camera_alone_reads_as_no_change(camera):
+    hairs = scattered(side=7, length_um=600)
+    result = track(shoot(hairs), shoot(hairs, seed=1, **camera), intervention="none")
+    assert result.fates["unchanged"] >= 14
+    assert {fate for fate, count in result.fates.items() if count} <= {"unchanged", "uncertain"}
+    assert result.mean_length_change_um == pytest.approx(0, abs=12)
+    assert result.registration.after_um_per_px == pytest.approx(
+        camera.get("um_per_px", 12), rel=0.01
+    )
+    assert result.registration.rotation_deg == pytest.approx(
+        -np.degrees(camera.get("turn", 0)), abs=0.5
+    )
+    assert result.reddened_area_mm2 == result.darkened_area_mm2 == 0
+
+
+def test_a_red_patch_is_found_under_other_light():
+    hairs, patch = scattered(), skin().reddened((1200, 0), 900, blood=0.15)
+    before, after = shoot(hairs), shoot(hairs, patch, seed=1, gain=(0.9, 0.8, 0.95))
+    # Blood of 0.15 takes 0.15 * (1 - 0.12) from ln(green / red), in levels of gamma 2.2.
+    expected = 100 * 2.2 * 0.15 * 0.88 / np.log(10)
+    on_patch = track(before, after, roi="330,230,60,60", reference="20,20,150,150")
+    assert on_patch.redness_change == pytest.approx(expected, rel=0.15)
+    assert track(before, after).reddened_area_mm2 == pytest.approx(np.pi * 0.9**2, rel=0.3)
+
+
+def test_a_site_left_hairless_is_registered_by_its_skin():
+    result = track(shoot(scattered()), shoot(strands([]), seed=1, turn=0.5, centre_um=(300, 200)))
+    assert result.registration.rotation_deg == pytest.approx(-np.degrees(0.5), abs=0.5)
+    assert result.count_before >= 20
+    assert result.count_reduction_pct > 90
+
+
+def test_only_hairs_rooted_in_the_region_are_counted():
+    before = shoot(scattered())
+    result = track(before, shoot(scattered(), seed=1), roi="0,0,285,520")
+    assert result.count_before == np.sum(before.paths[:, 0, 0] < 285) == 15
+    assert result.area_mm2 == pytest.approx(VIEW_MM2 * 285 / 520, rel=0.02)
+    with pytest.raises(Refusal, match="roi: "):
+        track(before, before, roi="600,0,50,50")
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_different_sites_are_refused(seed):
+    with pytest.raises(Refusal) as refusal:
+        track(shoot(scattered(side=7)), shoot(scattered(seed, side=7), skin(seed)))
+    assert refusal.value.code == "different_sites"
+
+
+def test_a_crowded_turned_and_stretched_site_is_followed(detector):
+    pair = TruePair.simulated("hard", *shave_pair(5, "hard", side_px=800))
+    photos = pair.before, pair.after
+    score = score_pair(pair, track_by_assignment(*photos, *map(detector.detect, photos)))
+    assert score.right >= 0.96 * score.matches
+    assert score.recalled >= 0.8 * score.persisting
+
+
+@pytest.mark.parametrize(
+    ("lengths", "clipped", "fate"),
+    [
+        ((500, 100), (True, False), "cut"),
+        ((500, 100), (False, True), "uncertain"),
+        ((100, 500), (True, False), "uncertain"),
+        ((100, 500), (False, True), "grown"),
+        ((500, 510), (True, True), "uncertain"),
+    ],
+)
+def test_a_clipped_length_is_only_a_lower_bound(lengths, clipped, fate):
+    assert paired_verdict(lengths, clipped, "shave").fate == fate
+
+
+def test_pairing_is_optimal_where_greed_is_not():
+    rows, columns = np.array([0, 0, 1, 2]), np.array([0, 1, 0, 2])
+    assert list(best_pairs(rows, columns, np.array([3.0, 2.0, 2.0, -1.0]))) == [1, 2]
+
+
+def test_the_warp_recovers_a_stretch_despite_wrong_pairs():
+    def stretched(points):
+        return points @ [[0, 1.1], [-1.1, 0]] + (points[:, ::-1] / 500) ** 2
+
+    rng = np.random.default_rng(0)
+    source, probes = rng.uniform(0, 9000, (2, 80, 2))
+    target = stretched(source)
+    target[:8] += 300
+    warp = Fit.of(source, target, (9000, 9000)).warp
+    assert warp(probes) == pytest.approx(stretched(probes), abs=15)
+    assert warp.inverse(warp(probes)) == pytest.approx(probes, abs=0.1)
