@@ -1,0 +1,1 @@
+"""A project's own calibrations, one for each sensor, as evaluations save them."""

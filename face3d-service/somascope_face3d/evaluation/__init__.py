@@ -1,0 +1,1 @@
+"""Scoring a method on labelled scans, and calibrating it from those scores."""

@@ -1,0 +1,63 @@
+"""The function of `evaluate`."""
+
+from somascope_face3d.calibration import VERIFY_RATE, Rate, built_in
+from somascope_face3d.calibrations.store import calibration_for, saving
+from somascope_face3d.evaluation.schemas import (
+    MOST_SCANS,
+    EvaluateRequest,
+    EvaluateResult,
+    LabelledScan,
+)
+from somascope_face3d.evaluation.scoring import Evaluation, Protocol
+from somascope_face3d.intake import take_in
+from somascope_face3d.pairs import measure_all
+from somascope_shared.archives import Archive
+from somascope_shared.errors import Refusal
+from somascope_shared.operations import Run
+from somascope_shared.sheets import Fault, read_sheet, refuse_faults
+
+
+def evaluate(request: EvaluateRequest, run: Run) -> EvaluateResult:
+    method = request.method
+    calibration = calibration_for(run, request.sensor, method)
+    protocol = Protocol.of(_read_manifest(request), request.pairs)
+    scans = [(scan.file, scan) for scan in protocol.scans]
+    intake = take_in(scans, lambda done: run.progress(0.5 * done), run.checkpoints)
+    if len(intake.templates) < 2:
+        cause = f"No two scans could be used. {intake.refused[0].name}: {intake.refused[0].detail}"
+        raise Refusal("too_few_scans", cause, field="archive")
+    measures = measure_all(
+        method, intake.templates, lambda done: run.progress(0.5 + 0.48 * done), run.checkpoints
+    )
+    evaluation = Evaluation(method, protocol, intake, measures)
+    result, files = evaluation.report(calibration, Rate.of(request.false_accept_rate, VERIFY_RATE))
+    run.files |= files
+    if request.save_as:
+        run.commits.append(
+            saving(run.project, request.save_as, method, evaluation.calibrated(built_in()))
+        )
+        result.saved_as = request.save_as
+    return result
+
+
+def _read_manifest(request: EvaluateRequest) -> list[LabelledScan]:
+    archive = Archive(request.archive)
+    rows = read_sheet(
+        request.manifest,
+        LabelledScan,
+        defaults=request.camera_values(),
+        find_file=lambda _, written: archive.upload(archive.find(written)),
+    ).rows
+    with request.manifest.blamed():
+        if len(rows) > MOST_SCANS:
+            raise Refusal("too_many_scans", f"It lists over {MOST_SCANS:,} scans. Split the study.")
+        # A scan compared with itself would flatter the method and spoil a calibration.
+        first_rows = {row.value.file.name: row.number for row in reversed(rows)}
+        refuse_faults(
+            [
+                Fault(row.number, "file", f"Row {first} names the same file")
+                for row in rows
+                if (first := first_rows[row.value.file.name]) != row.number
+            ]
+        )
+    return [row.value for row in rows]

@@ -1,0 +1,1 @@
+"""Galleries of enrolled people, to verify a scan against or to search."""

@@ -1,0 +1,66 @@
+"""The functions of `verify` and `matrix`."""
+
+import numpy as np
+
+from somascope_face3d import reports
+from somascope_face3d.calibration import VERIFY_RATE, Rate, Rule
+from somascope_face3d.calibrations.store import calibration_for
+from somascope_face3d.comparison import compare
+from somascope_face3d.face import find_face
+from somascope_face3d.intake import read_face, take_in
+from somascope_face3d.model import face_model
+from somascope_face3d.pairs import distance_matrix, measure_all, with_refused
+from somascope_face3d.quality import GRADES
+from somascope_face3d.scan import Scan
+from somascope_face3d.schemas import MatrixRequest, MatrixResult, VerifyRequest, VerifyResult
+from somascope_face3d.template import make_template
+from somascope_shared.operations import Run
+
+
+def prepare() -> None:
+    """Compare the mean face with itself, which compiles or loads every kernel."""
+    model = face_model()
+    template = make_template(find_face(Scan(model.mean, model.triangles)))
+    compare(template, template)
+
+
+def verify(request: VerifyRequest, run: Run) -> VerifyResult:
+    calibration = calibration_for(run, request.sensor, request.method)
+    a, b = read_face(request.a, request), read_face(request.b, request.b_camera or request)
+    comparison = compare(make_template(a), make_template(b))
+    rate = Rate.of(request.false_accept_rate, VERIFY_RATE)
+    rule = Rule.of(calibration, request.method, comparison.grade, rate)
+    distance = comparison.distance(request.method, calibration)
+    verdict = reports.verdict(distance, comparison.grade, rule)
+    run.files["comparison.png"] = reports.comparison_png(comparison, verdict, ("a", "b"))
+    return VerifyResult(
+        **dict(verdict),
+        method=request.method,
+        false_accept_rate=rate.value,
+        a=reports.scan_report(a),
+        b=reports.scan_report(b),
+        measures=reports.pair_measures(comparison),
+    )
+
+
+def matrix(request: MatrixRequest, run: Run) -> MatrixResult:
+    from somascope_face3d.plots import matrix_plot  # matplotlib is slow to load
+
+    method, names = request.method, [scan.name for scan in request.scans]
+    calibration = calibration_for(run, request.sensor, method)
+    scans = [(scan, request) for scan in request.scans]
+    intake = take_in(scans, lambda done: run.progress(done / 2), run.checkpoints)
+    measures = measure_all(method, intake.templates, lambda done: run.progress((1 + done) / 2))
+    measured = distance_matrix(method, measures, intake.templates, calibration)
+    distances = with_refused(measured, intake.accepted)
+    grades = np.full(len(names), None)
+    grades[intake.accepted] = [GRADES[grade] for grade in intake.templates["grade"]]
+    run.files["matrix.png"] = matrix_plot(distances, names, f"Distances by {method}")
+    run.files["distances.csv"] = reports.matrix_csv(distances, names)
+    return MatrixResult(
+        method=method,
+        names=names,
+        distances=reports.matrix_rows(distances),
+        grades=grades.tolist(),
+        refused=intake.refused,
+    )

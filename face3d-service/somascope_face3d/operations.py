@@ -1,0 +1,70 @@
+"""What the 3D face service offers."""
+
+from somascope_face3d.evaluation.schemas import EvaluateRequest, EvaluateResult
+from somascope_face3d.galleries import schemas as galleries
+from somascope_face3d.schemas import MatrixRequest, MatrixResult, VerifyRequest, VerifyResult
+from somascope_shared.operations import Operation, Service
+
+HOUR_S = 3600
+ADMIT = "somascope_face3d.galleries.records:admit"
+
+SERVICE = Service(
+    name="face3d",
+    summary="Whether two 3D scans are of one face, whatever the expression, and where they differ.",
+    prepare="somascope_face3d.jobs:prepare",
+    operations=(
+        Operation(
+            name="verify",
+            summary="Compare two scans.",
+            request=VerifyRequest,
+            result=VerifyResult,
+            function="somascope_face3d.jobs:verify",
+        ),
+        Operation(
+            name="matrix",
+            summary="Measure the distance between every two scans.",
+            request=MatrixRequest,
+            result=MatrixResult,
+            function="somascope_face3d.jobs:matrix",
+            queue="gpu",
+            time_limit_s=HOUR_S,
+        ),
+        Operation(
+            name="evaluate",
+            summary="Score a method on labelled scans.",
+            request=EvaluateRequest,
+            result=EvaluateResult,
+            function="somascope_face3d.evaluation.jobs:evaluate",
+            queue="gpu",
+            time_limit_s=24 * HOUR_S,  # GMDS on 6,000 scans takes one processor half a day
+        ),
+        Operation(
+            name="enrol",
+            summary="Add scans of a person to a gallery.",
+            path="/galleries/{gallery_id}/enrol",
+            request=galleries.EnrolRequest,
+            result=galleries.EnrolResult,
+            function="somascope_face3d.galleries.jobs:enrol",
+            admit=ADMIT,
+        ),
+        Operation(
+            name="verify_person",
+            summary="Compare a scan with an enrolled person.",
+            path="/galleries/{gallery_id}/verify",
+            request=galleries.ClaimRequest,
+            result=galleries.ClaimResult,
+            function="somascope_face3d.galleries.jobs:verify_person",
+            admit=ADMIT,
+        ),
+        Operation(
+            name="search",
+            summary="Search a gallery for a scan's person.",
+            path="/galleries/{gallery_id}/search",
+            request=galleries.SearchRequest,
+            result=galleries.SearchResult,
+            function="somascope_face3d.galleries.jobs:search",
+            admit=ADMIT,
+            time_limit_s=4 * HOUR_S,  # the first after a change of model rebuilds the gallery
+        ),
+    ),
+)

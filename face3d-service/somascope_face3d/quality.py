@@ -1,0 +1,108 @@
+"""Whether a fitted surface is a face at all, and how well it was measured."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from somascope_face3d.arrays import Floats, Mask
+from somascope_face3d.calibration import Grade
+from somascope_face3d.fit import Fit
+from somascope_face3d.model import face_model
+from somascope_shared.errors import Refusal
+
+GRADES: tuple[Grade, ...] = get_args(Grade)  # best first: a pair is as good as its worse scan
+
+FINE_NOISE_MM = 0.6  # studio scanners stay below this, and consumer depth cameras do not
+WHOLE_COVERAGE = 0.75
+# The limits lie between the worst of simulated faces and the best of spheres, backs of heads and
+# faces fitted upside down.
+LEAST_LIKENESS, CONVINCING_LIKENESS = 0.78, 0.9
+LEAST_COVERAGE = 0.3
+MOST_NOISE_MM = 3.0
+MOST_OBSTRUCTED = 0.3
+MOST_STRAIN, CONVINCING_STRAIN = 1.7, 1.35
+
+
+@dataclass(frozen=True)
+class Quality:
+    coverage: float
+    """The share of the nose, eyes and cheeks that was measured."""
+    noise_mm: float
+    obstructed: float
+    """The share of the points there that lie off the face."""
+    likeness: float
+    """How closely the relief there follows the mean face's, up to 1."""
+    strain: float
+    """The RMS of the identity weights; at most about 1 for a face the model could have drawn."""
+
+    @property
+    def grade(self) -> Grade:
+        if self.coverage < WHOLE_COVERAGE:
+            return "partial"
+        return "fine" if self.noise_mm <= FINE_NOISE_MM else "noisy"
+
+    @property
+    def convincing(self) -> bool:
+        """Whether looking for a better fit would be a waste of time."""
+        typical = self.likeness >= CONVINCING_LIKENESS and self.strain <= CONVINCING_STRAIN
+        return typical and self.refusal() is None
+
+    def refusal(self) -> Refusal | None:
+        if self.likeness < LEAST_LIKENESS or self.strain > MOST_STRAIN:
+            return no_face()
+        if self.noise_mm > MOST_NOISE_MM:
+            return Refusal(
+                "no_face",
+                f"No face was found: the points scatter by {self.noise_mm:.1f} mm about any "
+                f"surface, and the limit is {MOST_NOISE_MM:g} mm. Scan from closer.",
+            )
+        if self.coverage < LEAST_COVERAGE:
+            return Refusal(
+                "partial_face",
+                f"Only {self.coverage:.0%} of the nose, eyes and cheeks was measured, and "
+                f"{LEAST_COVERAGE:.0%} is needed. Scan again from the front, or more densely.",
+            )
+        if self.obstructed > MOST_OBSTRUCTED:
+            return Refusal(
+                "obstructed_face",
+                f"{self.obstructed:.0%} of the points around the nose and eyes lie off the skin. "
+                "Scan again without glasses, hair or a hand in the way.",
+            )
+        return None
+
+
+def no_face() -> Refusal:
+    return Refusal(
+        "no_face",
+        "No face was found in the scan. It must show the nose and at least one eye, life size, in "
+        "mm, cm or m; for a depth image, check the camera's values.",
+    )
+
+
+def assess(fit: Fit) -> Quality:
+    model = face_model()
+    face = len(model.trust)
+    x, y, _ = model.mean[:face].T
+    middle = np.hypot(x / 45, (y - 15) / 40) < 1
+    frontal_mm2 = (model.areas_mm2 * np.maximum(model.normals[:face, 2], 0))[middle]
+    points, strays = fit.points[middle].sum(), fit.strays[middle].sum()
+    weights = np.sqrt(np.minimum(fit.points, 1) * model.areas_mm2)
+    own, usual = (_relief(shape[:face], weights, middle) for shape in (fit.vertices, model.mean))
+    # Relief of the right pattern but under half the usual height is the model's, not the scan's.
+    height = max(own @ own, 0.25 * usual @ usual)
+    return Quality(
+        coverage=float(frontal_mm2 @ fit.measured()[:face][middle] / frontal_mm2.sum()),
+        noise_mm=fit.noise_mm,
+        obstructed=float(strays / max(points + strays, 1)),
+        likeness=float(own @ usual / max(np.sqrt(height * (usual @ usual)), 1e-9)),
+        strain=float(np.sqrt(np.mean(fit.identity**2))),
+    )
+
+
+def _relief(vertices: Floats, weights: Floats, region: Mask) -> Floats:
+    """The weighted heights that are left when the best dome is taken away."""
+    (x, y, z), weights = vertices[region].T, weights[region]
+    dome = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1) * weights[:, None]
+    relief: Floats = z * weights - dome @ np.linalg.lstsq(dome, z * weights)[0]
+    return relief

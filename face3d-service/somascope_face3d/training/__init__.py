@@ -1,0 +1,1 @@
+"""Rebuilding what ships in `weights/`. Nothing here runs while serving."""
