@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from somascope_hair.requests import BUILT_IN_MODEL, MODEL_NAME
+from somascope_hair.models import BUILT_IN, BUILT_IN_MODEL, MODEL_NAME, model_path, registered
 from somascope_hair.vocabulary import Filter, Method, Preprocessing
 from somascope_shared.errors import Problem
 
@@ -106,11 +106,10 @@ def fine_tune(labels: Path, um_per_px: float, name: str, epochs: int) -> None:
     LABELS holds images/ and hairs.csv, with columns image, root_x, root_y, tip_x and tip_y.
     """
     _need_ultralytics()
-    from somascope_hair.detection.registry import model_path
     from somascope_hair.labels import read_labelled
     from somascope_hair.training import recipe, trainer
 
-    start = model_path(BUILT_IN_MODEL).with_suffix(".npz")
+    start = BUILT_IN.with_suffix(".npz")
     schedule = trainer.Schedule(epochs, FINE_TUNING_RATE)
     recipe.train(read_labelled(labels, um_per_px), schedule, model_path(name), start, click.echo)
     click.echo(f"Registered. Send model={name} to use it.")
@@ -130,7 +129,7 @@ def register(model: Path, name: str, um_per_px: float | None) -> None:
     A pose model's keypoints must run from root to tip. Loading a .pt file can run any code that
     is in it, so register only files that you trust.
     """
-    from somascope_hair.detection.registry import install, model_path
+    from somascope_hair.detection.registry import install
 
     if model.suffix == ".onnx":
         install(model.read_bytes(), model_path(name))
@@ -147,8 +146,6 @@ def register(model: Path, name: str, um_per_px: float | None) -> None:
 @commands.command()
 def models() -> None:
     """List the detectors that callers can name, and their files."""
-    from somascope_hair.detection.registry import model_path, registered
-
     for name in registered():
         click.echo(f"{name}\t{model_path(name)}")
 

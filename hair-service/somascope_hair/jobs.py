@@ -1,15 +1,12 @@
 """The functions of `detect` and `track`: uploads in, records and pictures out."""
 
-import numpy as np
-
 from somascope_hair import measures, overlays, records
-from somascope_hair.arrays import Points
 from somascope_hair.detection.detector import Detector
 from somascope_hair.detection.registry import load_detector
 from somascope_hair.photo import Photo
 from somascope_hair.quality import check_usable
-from somascope_hair.regions import area_mm2, inside
-from somascope_hair.requests import DetectRequest, TrackRequest, corners
+from somascope_hair.regions import area_mm2, inside, polygon
+from somascope_hair.requests import DetectRequest, TrackRequest
 from somascope_hair.schemas import DetectedHair, DetectResult, TrackResult
 from somascope_hair.skin import skin_maps
 from somascope_hair.tracking import track_by_assignment, track_by_correlation
@@ -89,7 +86,3 @@ def usable_photo(upload: Upload, um_per_px: float) -> Photo:
     with upload.blamed():
         check_usable(photo)
     return photo
-
-
-def polygon(region: str | None) -> Points | None:
-    return None if region is None else np.array(corners(region))

@@ -2,7 +2,10 @@
 
 from somascope_hair.requests import DetectRequest, TrackRequest
 from somascope_hair.schemas import DetectResult, TrackResult
+from somascope_hair.studies import schemas as studies
 from somascope_shared.operations import Operation, Service
+
+HOUR_S = 3600
 
 SERVICE = Service(
     name="hair",
@@ -24,6 +27,67 @@ SERVICE = Service(
             function="somascope_hair.jobs:track",
             queue="gpu",
             time_limit_s=900,
+        ),
+        Operation(
+            name="import_visits",
+            summary="Import an archive of photographs and its manifest into a study.",
+            path="/studies/{study_id}/import",
+            request=studies.ImportRequest,
+            result=studies.Imported,
+            admit="somascope_hair.studies.store:admit_import",
+            function="somascope_hair.studies.importing:import_visits",
+            time_limit_s=HOUR_S,
+        ),
+        Operation(
+            name="add_visit",
+            summary="Add a visit to a study.",
+            path="/studies/{study_id}/visits",
+            request=studies.VisitRequest,
+            result=studies.Visit,
+            admit="somascope_hair.studies.store:admit_visit",
+            function="somascope_hair.studies.jobs:add_visit",
+            queue="gpu",
+            time_limit_s=HOUR_S,
+        ),
+        Operation(
+            name="correct",
+            summary="Correct a visit's hairs, and measure the site again.",
+            path="/studies/{study_id}/visits/{visit_id}/corrections",
+            request=studies.CorrectionRequest,
+            result=studies.Visit,
+            admit="somascope_hair.studies.store:admit_on_visit",
+            function="somascope_hair.studies.jobs:correct",
+            time_limit_s=HOUR_S,
+        ),
+        Operation(
+            name="draw_visit",
+            summary="Draw a visit's hairs with their ids.",
+            path="/studies/{study_id}/visits/{visit_id}/overlay",
+            request=studies.VisitReference,
+            result=studies.Visit,
+            admit="somascope_hair.studies.store:admit_on_visit",
+            function="somascope_hair.studies.jobs:draw_visit",
+            time_limit_s=HOUR_S,
+        ),
+        Operation(
+            name="report",
+            summary="Report on a study.",
+            path="/studies/{study_id}/report",
+            request=studies.ReportRequest,
+            result=studies.Report,
+            admit="somascope_hair.studies.store:admit_report",
+            function="somascope_hair.studies.report:report",
+            time_limit_s=12 * HOUR_S,
+        ),
+        Operation(
+            name="analyse_site",
+            summary="Bring one site of a study up to date.",
+            internal=True,
+            request=studies.SiteReference,
+            result=studies.Analysed,
+            function="somascope_hair.studies.jobs:analyse_site",
+            queue="gpu",
+            time_limit_s=HOUR_S,
         ),
     ),
 )

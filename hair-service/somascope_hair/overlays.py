@@ -1,5 +1,6 @@
 """The pictures by which a person can judge a result."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -45,12 +46,24 @@ class Canvas:
         side_px = side_px or float(np.clip(longest_um / 13, *SIDE_PX))
         return cls(photo, photo.at(longest_um / side_px))
 
-    def hair(self, hair: Hair, colour: Colour) -> None:
+    def hair(self, hair: Hair, colour: Colour, label: str | None = None) -> None:
         """A line along the shaft, and a dot on the root."""
         path = self._fixed(np.array(hair.path))
         cv2.polylines(self.view.pixels, [path], False, colour, 2, cv2.LINE_AA, FRACTION_BITS)
         for radius, shade in ((4, pictures.PAPER), (3, colour)):
             self._circle(path[0], radius, shade, cv2.FILLED)
+        if label:
+            corner = (path[0] // 2**FRACTION_BITS + (-28, -7)).tolist()
+            cv2.putText(
+                self.view.pixels,
+                label,
+                corner,
+                cv2.FONT_HERSHEY_SIMPLEX,
+                0.4,
+                pictures.PAPER,
+                1,
+                cv2.LINE_AA,
+            )
 
     def site(self, point: Points, colour: Colour) -> None:
         """A ring where a hair would be."""
@@ -99,22 +112,33 @@ def detection_picture(
     return captioned(canvas.view.pixels, title, legend)
 
 
+def labelled_picture(photo: Photo, hairs: Sequence[Hair], labels: Sequence[str]) -> Picture:
+    canvas = Canvas.of(photo)
+    for hair, label in zip(hairs, labels, strict=True):
+        canvas.hair(hair, pictures.GREEN, label)
+    return captioned(canvas.view.pixels, f"{len(hairs)} hairs. A dot marks each root.")
+
+
 def tracking_picture(
-    photos: tuple[Photo, Photo], hairs: Sequence[TrackedHair], views: Views, roi: Points | None
+    photos: tuple[Photo, Photo],
+    hairs: Sequence[TrackedHair],
+    views: Views,
+    roi: Points | None,
+    labels: Sequence[str] = (),
 ) -> Picture:
     """Before beside after, each hair in its fate's colour and the other view outlined."""
     first, second = (Canvas.of(photo) for photo in photos)
     first.outline(views.backward(_border(photos[1])))
     second.outline(views.forward(_border(photos[0])))
     first.outline(roi, pictures.PURPLE)
-    for hair in hairs:
+    for hair, label in itertools.zip_longest(hairs, labels):
         colour = FATE_COLOURS[hair.fate if hair.counted else "out_of_view"]
         for canvas, seen, other, carry in (
             (first, hair.before, hair.after, views.backward),
             (second, hair.after, hair.before, views.forward),
         ):
             if seen:
-                canvas.hair(seen, colour)
+                canvas.hair(seen, colour, label)
             elif other and hair.counted:
                 canvas.site(carry(np.array(other.root)), colour)
     fates = Counter(hair.fate for hair in hairs if hair.counted)

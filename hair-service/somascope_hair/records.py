@@ -8,7 +8,7 @@ from somascope_hair.arrays import Points, as_complex
 from somascope_hair.hairs import Hairs, follicular_units
 from somascope_hair.regions import LATTICE_SIDE, inside
 from somascope_hair.schemas import Evidence, Hair, Registration, TrackedHair
-from somascope_hair.tracking import Link, Tracking
+from somascope_hair.tracking import Tracking
 from somascope_hair.views import Views
 
 
@@ -38,16 +38,6 @@ def tracked_records(tracking: Tracking, roi: Points | None) -> list[TrackedHair]
     views, links = tracking.views, tracking.links
     earlier = linked_records(tracking.earlier, [link.before for link in links], views.um_per_px[0])
     later = linked_records(tracking.later, [link.after for link in links], views.after_um_per_px)
-    return with_records(links, earlier, later, views, roi)
-
-
-def with_records(
-    links: Sequence[Link],
-    earlier: Mapping[int, Hair],
-    later: Mapping[int, Hair],
-    views: Views,
-    roi: Points | None,
-) -> list[TrackedHair]:
     sides = [
         (
             None if link.before is None else earlier[link.before],

@@ -6,10 +6,16 @@ import cv2
 import numpy as np
 
 from somascope_hair.arrays import Flags, Points
+from somascope_hair.requests import corners
 from somascope_shared.errors import Refusal
 
 LATTICE_SIDE = 100
 SMALLEST_MM2 = 0.1
+
+
+def polygon(region: str | None) -> Points | None:
+    """A region as a request writes it."""
+    return None if region is None else np.array(corners(region))
 
 
 def lattice(size: tuple[int, int]) -> Points:
@@ -27,13 +33,13 @@ def dense_map(carry: Callable[[Points], Points], size: tuple[int, int]) -> Point
     return fine[step : step + size[1], step : step + size[0]]
 
 
-def inside(points: Points, polygon: Points | None) -> Flags:
+def inside(points: Points, outline: Points | None) -> Flags:
     """By the even-odd rule. With no polygon, everything is inside."""
-    if polygon is None:
+    if outline is None:
         return np.ones(points.shape[:-1], bool)
     x, y = points[..., 0], points[..., 1]
     odd = np.zeros(x.shape, bool)
-    for (x0, y0), (x1, y1) in zip(polygon, np.roll(polygon, 1, axis=0), strict=True):
+    for (x0, y0), (x1, y1) in zip(outline, np.roll(outline, 1, axis=0), strict=True):
         if y0 != y1:
             odd ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
     return odd

@@ -6,13 +6,12 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from somascope_hair.models import BUILT_IN_MODEL, MODEL_NAME
 from somascope_hair.schemas import Point
 from somascope_hair.vocabulary import Filter, Intervention, Method, Preprocessing
 from somascope_shared.operations import Schema
 from somascope_shared.uploads import Upload
 
-BUILT_IN_MODEL = "default"
-MODEL_NAME = r"^[a-z0-9][a-z0-9_-]{0,63}$"
 TERMINAL_UM = 40.0
 """The width that TrichoScan takes to part vellus from terminal hair."""
 

@@ -9,9 +9,9 @@ from somascope_hair.detection.joining import combed, join, sketch
 from somascope_hair.detection.network import Network
 from somascope_hair.detection.shafts import measure_sections
 from somascope_hair.hairs import Hairs
+from somascope_hair.models import BUILT_IN
 from somascope_hair.photo import Photo
 
-BUILT_IN = Path(__file__).parents[1] / "weights" / "detector.onnx"
 FAINTEST = 0.08
 """Candidates down to this confidence are kept, for another visit to confirm."""
 EDGE_UM = 30

@@ -1,32 +1,16 @@
-"""Detectors by name: the built-in one, and those that the operator has registered."""
+"""Loading detectors by name, and putting new ones in place."""
 
 import functools
 from pathlib import Path
 
-from somascope_hair.detection.detector import BUILT_IN, Detector
-from somascope_hair.requests import BUILT_IN_MODEL
+from somascope_hair.detection.detector import Detector
+from somascope_hair.models import BUILT_IN_MODEL, require_model
 from somascope_shared.errors import Refusal
-from somascope_shared.settings import Settings
-
-
-def model_path(name: str) -> Path:
-    return BUILT_IN if name == BUILT_IN_MODEL else Settings().models_dir / "hair" / f"{name}.onnx"
-
-
-def registered() -> list[str]:
-    return [BUILT_IN_MODEL, *sorted(path.stem for path in model_path("any").parent.glob("*.onnx"))]
 
 
 def load_detector(name: str = BUILT_IN_MODEL) -> Detector:
     """Loaded on first use and kept, until its file is registered anew."""
-    path = model_path(name)
-    if not path.is_file():
-        raise Refusal(
-            "unknown_model",
-            f"model: No detector is registered as {name}. Use one of {', '.join(registered())}, "
-            "or ask the operator to run `somascope hair register`.",
-            field="model",
-        )
+    path = require_model(name)
     return _load(path, path.stat().st_mtime_ns)
 
 

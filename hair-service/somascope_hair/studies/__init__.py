@@ -1,0 +1,1 @@
+"""Studies: subjects photographed at several visits, and a report that compares products."""

@@ -1,0 +1,264 @@
+"""Following one site through its visits."""
+
+import hashlib
+import itertools
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from datetime import time
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from somascope_hair import measures, records
+from somascope_hair.arrays import Points
+from somascope_hair.detection.registry import load_detector
+from somascope_hair.fates import SURE
+from somascope_hair.hairs import CONFIDENT, PATH_POINTS, Hairs
+from somascope_hair.photo import Photo
+from somascope_hair.quality import check_usable
+from somascope_hair.regions import area_mm2, inside, polygon
+from somascope_hair.registration.warp import Warp
+from somascope_hair.schemas import Hair, Point, SkinChange, TrackedHair
+from somascope_hair.skin import skin_maps
+from somascope_hair.studies.corrections import Edit, edited, relinked
+from somascope_hair.studies.schemas import Outcome, PairMeasures, Refused, StudySettings, VisitFacts
+from somascope_hair.tracking import Tracking, track_by_assignment
+from somascope_hair.views import Views
+from somascope_hair.vocabulary import Intervention
+from somascope_shared.errors import Refusal
+
+LOOK_BACK = 3
+"""A visit is tried against this many earlier ones, so that one stray photograph breaks nothing."""
+PHASE_ORDER = {"before": 0, "after": 1, "follow_up": 2}
+"""Within a day whose times are not given."""
+
+Columns = dict[str, list[Any]]
+
+
+class Working(BaseModel):
+    """What is kept of a visit's analysis. It is made again only when its `basis` changes."""
+
+    basis: str = ""
+    """A digest of the visits and corrections up to this one."""
+    outcome: Outcome
+    detected: Columns | None = None
+    """The detector's candidates. They never change, so corrections can name their rows."""
+    hairs: Columns | None = None
+    """The same once corrected, turned root first and rescaled."""
+    um_per_px: float | None = None
+    roi: list[Point] | None = None
+    reference: list[Point] | None = None
+    seen: dict[int, Hair] = {}
+    """The reported hairs, by row."""
+    rows: list[tuple[int | None, int | None]] = []
+    tracked: list[TrackedHair] = []
+    warp: list[Point] | None = None
+    """The coefficients of the map from the previous visit."""
+
+
+@dataclass
+class Entry:
+    id: str
+    facts: VisitFacts
+    photo: Callable[[], Photo]
+    """Reads the photograph, at its stated scale."""
+    edits: list[Edit]
+    working: Working | None = None
+
+    def measured_photo(self) -> Photo:
+        """At the scale that registration found."""
+        photo = self.photo()
+        return replace(photo, um_per_px=self.result.um_per_px or photo.um_per_px)
+
+    @property
+    def result(self) -> Working:
+        assert self.working is not None, "follow() has not reached this visit"
+        return self.working
+
+
+def visit_order(visits: Sequence[VisitFacts]) -> list[int]:
+    """By time. On a day when any time is missing, by phase."""
+    untimed = {visit.time.date() for visit in visits if visit.time.time() == time()}
+
+    def moment(index: int) -> tuple[object, ...]:
+        day, clock = visits[index].time.date(), visits[index].time.time()
+        return day, time() if day in untimed else clock, PHASE_ORDER[visits[index].phase], clock
+
+    return sorted(range(len(visits)), key=moment)
+
+
+def follow(entries: Sequence[Entry], settings: StudySettings) -> list[Entry]:
+    """Bring each entry's `working` up to date, and give the entries in order."""
+    ordered = [entries[index] for index in visit_order([entry.facts for entry in entries])]
+    digest = hashlib.sha256()
+    for position, entry in enumerate(ordered):
+        digest.update(f"{entry.id} {len(entry.edits)} ".encode())
+        if entry.working is None or entry.working.basis != digest.hexdigest():
+            entry.working = _analyse(entry, ordered[:position], settings, digest.hexdigest())
+    return ordered
+
+
+def views_between(entry: Entry, photos: tuple[Photo, Photo]) -> Views:
+    """`photos` are the previous one as measured, and this one as stated."""
+    return Views.of(*photos, Warp(photos[0].extent_um, np.array(entry.result.warp)))
+
+
+def _analyse(
+    entry: Entry, earlier: Sequence[Entry], settings: StudySettings, basis: str
+) -> Working:
+    known = entry.working
+    detected, models = (known.detected, known.outcome.models) if known else (None, {})
+    detector = None if detected else load_detector(settings.model)
+    try:
+        photo = entry.photo()
+        if detector:
+            check_usable(photo)
+            detected = _columns(detector.detect(photo))
+            models = {f"hair/{settings.model}": detector.network.digest}
+        hairs = edited(_hairs(detected or {}), photo, entry.edits)
+        working = _link(entry, photo, hairs, earlier, settings)
+    except Refusal as refusal:
+        working = Working(outcome=_refused(refusal))
+    working.basis, working.detected, working.outcome.models = basis, detected, models
+    return working
+
+
+def _link(
+    entry: Entry, photo: Photo, hairs: Hairs, earlier: Sequence[Entry], settings: StudySettings
+) -> Working:
+    """Track from the latest visit that matches. With none, the visit stands alone."""
+    outcome = Outcome(status="baseline")
+    usable = [position for position, other in enumerate(earlier) if other.result.hairs]
+    for position in reversed(usable[-LOOK_BACK:]):
+        treated = any(each.facts.phase == "after" for each in [*earlier[position + 1 :], entry])
+        try:
+            return _tracked(
+                earlier[position],
+                entry,
+                photo,
+                hairs,
+                settings,
+                settings.intervention if treated else "none",
+            )
+        except Refusal as refusal:
+            if refusal.code != "different_sites":
+                raise
+            outcome = _refused(refusal)
+    rows = np.flatnonzero(hairs.confidence >= CONFIDENT).tolist()
+    regions = polygon(entry.facts.roi), polygon(entry.facts.reference)
+    return _working(outcome, photo, hairs, rows, regions, settings)
+
+
+def _tracked(
+    previous: Entry,
+    entry: Entry,
+    photo: Photo,
+    hairs: Hairs,
+    settings: StudySettings,
+    intervention: Intervention,
+) -> Working:
+    known, before = previous.result, previous.measured_photo()
+    tracking = track_by_assignment(before, photo, _confirmed(known), hairs, intervention)
+    edits = [edit for edit in entry.edits if edit.previous_id == previous.id]
+    tracking = relinked(tracking, edits, intervention)
+    views = tracking.views
+    roi, reference = (
+        views.backward(own)
+        if (own := polygon(text)) is not None and not carried
+        else _points(carried)
+        for text, carried in (
+            (entry.facts.roi, known.roi),
+            (entry.facts.reference, known.reference),
+        )
+    )
+    tracked = records.tracked_records(tracking, roi)
+    elapsed_h = (entry.facts.time - previous.facts.time).total_seconds() / 3600
+    same_day = entry.facts.time.date() == previous.facts.time.date()
+    timed = elapsed_h > 0 and not (same_day and previous.facts.time.time() == time())
+    change = measures.hair_change(
+        tracked,
+        views.shared_mm2(roi),
+        intervention=intervention,
+        elapsed_h=elapsed_h if timed and intervention == "none" else None,
+        terminal_um=settings.terminal_um,
+    )
+    skin = SkinChange()
+    with suppress(Refusal):  # the reference patch may have drifted out of view; the hairs have not
+        skin = skin_maps(
+            (before, photo), (tracking.earlier, hairs), views, roi, reference
+        ).summary()
+    outcome = Outcome(
+        status="tracked",
+        previous_id=previous.id,
+        registration=records.registration_record(views, tracking.quality),
+        change=PairMeasures(**dict(change), **dict(skin)),
+    )
+    onward = (
+        _onward(tracking, entry.facts.roi, roi),
+        _onward(tracking, entry.facts.reference, reference),
+    )
+    rows = [link.after for link in tracking.links if link.after is not None]
+    measured = replace(photo, um_per_px=views.after_um_per_px)
+    working = _working(outcome, measured, tracking.later, rows, onward, settings)
+    working.rows = [(link.before, link.after) for link in tracking.links]
+    working.tracked, working.warp = tracked, _corners(views.warp.coefficients)
+    return working
+
+
+def _working(
+    outcome: Outcome,
+    photo: Photo,
+    hairs: Hairs,
+    rows: Sequence[int],
+    regions: tuple[Points | None, Points | None],
+    settings: StudySettings,
+) -> Working:
+    seen, roi = records.linked_records(hairs, rows, photo.um_per_px), regions[0]
+    counted = itertools.compress(seen.values(), inside(hairs.roots[list(seen)], roi))
+    area = area_mm2(photo.size, photo.um_per_px, roi)
+    outcome.census = measures.census(list(counted), area, settings.terminal_um)
+    return Working(
+        outcome=outcome,
+        hairs=_columns(hairs),
+        um_per_px=photo.um_per_px,
+        roi=_corners(roi),
+        reference=_corners(regions[1]),
+        seen=seen,
+    )
+
+
+def _confirmed(known: Working) -> Hairs:
+    """A visit's candidates, sure of those that the visit before it saw too."""
+    hairs = _hairs(known.hairs or {})
+    twice = [after for before, after in known.rows if before is not None and after is not None]
+    floor = SURE * np.isin(np.arange(len(hairs)), twice)
+    return replace(hairs, confidence=np.maximum(hairs.confidence, floor))
+
+
+def _onward(tracking: Tracking, own: str | None, earlier: Points | None) -> Points | None:
+    return polygon(own) if own or earlier is None else tracking.views.forward(earlier)
+
+
+def _refused(refusal: Refusal) -> Outcome:
+    return Outcome(status="refused", refusal=Refused(code=refusal.code, detail=refusal.detail))
+
+
+def _columns(hairs: Hairs) -> Columns:
+    columns = {field.name: getattr(hairs, field.name).tolist() for field in fields(hairs)}
+    return columns | {"paths": hairs.paths.round(2).tolist()}
+
+
+def _hairs(columns: Columns) -> Hairs:
+    kinds = {name: bool if name == "clipped" else float for name in columns}
+    arrays: dict[str, Any] = {name: np.array(columns[name], kind) for name, kind in kinds.items()}
+    return Hairs(**arrays | {"paths": arrays["paths"].reshape(-1, PATH_POINTS, 2)})
+
+
+def _points(corners: list[Point] | None) -> Points | None:
+    return None if corners is None else np.array(corners)
+
+
+def _corners(points: Points | None) -> list[Point] | None:
+    return None if points is None else [(x, y) for x, y in points.tolist()]
