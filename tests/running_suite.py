@@ -25,6 +25,13 @@ def eventually(check, within_s=20):
     return value
 
 
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def environment(**settings):
     """This process's, with these Somascope settings in place of any of the developer's own."""
     kept = {

@@ -1,5 +1,6 @@
 """Who is calling, and what they may do."""
 
+import hashlib
 import time
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -60,7 +61,7 @@ class Access:
         self._signer = URLSafeSerializer(
             backend.settings.secret("internal_secret"),
             salt="token",
-            signer_kwargs={"digest_method": "sha256"},
+            signer_kwargs={"digest_method": hashlib.sha256},
         )
         self._cache: dict[tuple[str, str], tuple[float, Key]] = {}
 

@@ -1,0 +1,37 @@
+import pytest
+
+from tests.platform.fault_run import fault_run, kill_one
+from tests.platform.toys import finish, queue, start
+from tests.running_suite import RunningSuite, eventually, is_alive
+
+
+@pytest.fixture(scope="module")
+def suite(tmp_path_factory):
+    with RunningSuite(tmp_path_factory.mktemp("faults"), "toy", workers=2) as running:
+        yield running
+
+
+def test_losing_redis_disturbs_neither_running_nor_queued_jobs(suite, api):
+    running = [start(api, sleep_s="6") for _ in range(2)]
+    began = [api.get(path).json()["started_at"] for path in running]
+    waiting = queue(api)
+    assert kill_one(suite, "unixsocket")
+    meanwhile = queue(api)
+    assert [finish(api, path)["started_at"] for path in running] == began
+    assert {finish(api, path)["status"] for path in (*running, waiting, meanwhile)} == {"succeeded"}
+
+
+def test_a_killed_workers_job_runs_again_and_its_model_process_ends(suite, api):
+    path = start(api, sleep_s="2")
+    began, models = api.get(path).json()["started_at"], suite.processes("model_process")
+    for worker in suite.processes("somascope_shared.worker$"):
+        worker.kill()
+    job = finish(api, path)
+    assert job["status"] == "succeeded"
+    assert job["started_at"] > began
+    eventually(lambda: not any(is_alive(model) for model in models))
+
+
+def test_every_accepted_job_ends_with_its_one_result_whatever_is_killed(suite):
+    jobs = fault_run(suite, jobs=100, kills=5, pause_s=1.5, sleep_s=0.05)
+    assert [job["result"]["weight"] for job in jobs] == list(range(1, 101))

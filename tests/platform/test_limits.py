@@ -1,0 +1,84 @@
+import time
+
+import pytest
+
+from tests.platform.toys import batch, problem, queue, start, weigh
+from tests.running_suite import RunningSuite, eventually
+
+ORIGIN = {"origin": "https://lab.example"}
+RATE = 300
+
+
+@pytest.fixture(scope="module")
+def suite(tmp_path_factory):
+    limits = {"max_upload_mb": 1, "max_body_mb": 1, "max_batch_mb": 3, "max_queued_jobs": 2}
+    with RunningSuite(
+        tmp_path_factory.mktemp("strict"),
+        "toy",
+        workers=1,
+        model_idle_s=1,
+        requests_per_minute=RATE,
+        cors_origins="https://lab.example, https://other.example",
+        **limits,
+    ) as running:
+        yield running
+
+
+def test_too_large_a_body_is_refused_whether_or_not_its_length_is_stated(api):
+    assert "1 MB" in problem(weigh(api, bytes(1_100_000)), 413, "too_large")["detail"]
+    problem(api.post("/v1/toy/echo", content=iter([bytes(100_000)] * 11)), 413, "too_large")
+    as_json = {"content-type": "application/json"}
+    problem(
+        api.post("/v1/keys", content=iter([bytes(100_000)] * 11), headers=as_json), 413, "too_large"
+    )
+
+
+def test_a_full_queue_says_when_to_return_and_holds_up_no_other_project(suite):
+    lab, other = suite.lab("toy"), suite.lab("toy")
+    paths = [start(lab, sleep_s="600"), queue(lab), queue(lab)]
+    for answer in (weigh(lab), batch(other, "file\n" + "a.txt\n" * 3)):
+        problem(answer, 429, "queue_full")
+        assert int(answer.headers["retry-after"]) > 0
+    queue(other)
+    for path in paths:
+        lab.delete(path)
+
+
+def test_the_rate_limit_is_per_key_and_exact(suite):
+    if (left_s := 60 - time.time() % 60) < 8:
+        time.sleep(left_s)  # stay within one minute's count
+    lab = suite.lab("toy")
+    answers = [lab.get("/v1/nothing") for _ in range(RATE + 1)]
+    assert {answer.status_code for answer in answers[:-1]} == {404}
+    problem(answers[-1], 429, "rate_limited")
+    assert 0 < int(answers[-1].headers["retry-after"]) <= 60
+    assert suite.lab("toy").get("/v1/jobs").status_code == 200
+
+
+def test_an_allowed_origin_can_read_every_answer_errors_included(suite, api):
+    asking = {"access-control-request-method": "POST", "access-control-request-headers": "prefer"}
+    answers = [
+        suite.client().options("/v1/toy/weigh", headers=ORIGIN | asking),
+        suite.client().get("/v1/jobs", headers=ORIGIN),
+        weigh(api, bytes(1_100_000), headers=ORIGIN),
+        weigh(api, trick="raise", headers=ORIGIN),
+    ]
+    assert [answer.status_code for answer in answers] == [200, 401, 413, 500]
+    assert {a.headers["access-control-allow-origin"] for a in answers} == {"https://lab.example"}
+    stranger = api.get("/v1/jobs", headers={"origin": "https://evil.example"})
+    assert "access-control-allow-origin" not in stranger.headers
+
+
+def test_an_idle_model_process_ends(suite, api):
+    assert weigh(api).status_code == 200
+    eventually(lambda: not suite.processes("model_process"))
+
+
+def test_unavailable_models_are_reported_until_they_can_be_fetched(suite, api):
+    eventually(lambda: not suite.processes("model_process"))
+    (offline := suite.data_dir / "toy-is-offline").touch()
+    assert "models pull" in problem(weigh(api), 500, "models_unavailable")["detail"]
+    assert api.get("/readyz").raise_for_status().json()["services"] == {"toy": "models_unavailable"}
+    offline.unlink()
+    assert weigh(api).status_code == 200
+    assert api.get("/readyz").json()["services"] == {"toy": "ready"}

@@ -1,0 +1,82 @@
+import functools
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from somascope_shared.errors import Refusal
+from somascope_shared.photos import read_photo
+from somascope_shared.uploads import Upload
+
+ROWS, COLUMNS = np.mgrid[:48, :64]
+SCENE = np.dstack([ROWS * 5, COLUMNS * 3, ROWS + COLUMNS * 2]).astype(np.uint8)
+FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "HEIF"]
+
+
+def saved(image, kind, **options):
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+@functools.cache
+def scene_as(kind):
+    return saved(Image.fromarray(SCENE), kind)
+
+
+def read(data):
+    return read_photo(Upload.of(data, field="before"))
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize(("orientation", "turns"), [(1, 0), (3, 2), (6, 1), (8, 3)])
+def test_a_photograph_reads_as_it_is_displayed(kind, orientation, turns):
+    image = Image.fromarray(np.rot90(SCENE, turns))
+    image.getexif()[0x0112] = orientation
+    photo = read(saved(image, kind, exif=image.getexif().tobytes()))
+    assert photo.shape == SCENE.shape
+    assert np.abs(photo.astype(int) - SCENE).mean() < 4
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF"])
+def test_grey_of_either_depth_gives_the_same_photograph(kind):
+    grey = SCENE[..., 0]
+    for pixels in (grey, grey.astype(np.uint16) * 257):
+        assert (read(saved(Image.fromarray(pixels), kind)) == grey[..., None]).all()
+
+
+def test_transparent_parts_are_white_and_the_rest_unchanged():
+    alpha = np.where(ROWS < 10, 0, 255).astype(np.uint8)
+    photo = read(saved(Image.fromarray(np.dstack([SCENE, alpha])), "PNG"))
+    assert (photo[:10] == 255).all()
+    assert (photo[10:] == SCENE[10:]).all()
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("share", [0, 0.05, 0.6, 0.8])
+def test_a_cut_off_file_is_refused_by_field(kind, share):
+    data = scene_as(kind)
+    with pytest.raises(Refusal, match=r"before: .*cut off") as refusal:
+        read(data[: int(len(data) * share)])
+    assert refusal.value.extra["field"] == "before"
+
+
+def test_too_many_pixels_are_refused_before_they_are_decoded():
+    with pytest.raises(Refusal, match="megapixels"):
+        read(saved(Image.new("1", (20_000, 20_000)), "PNG", compress_level=1)[:200])
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(FORMATS), st.lists(st.tuples(st.integers(0, 400), st.integers(0, 255))))
+def test_a_damaged_file_is_read_or_refused(kind, changes):
+    data = bytearray(scene_as(kind))
+    for position, value in changes:
+        data[position % len(data)] = value
+    try:
+        photo = read(bytes(data))
+    except Refusal:
+        return
+    assert (photo.ndim, photo.dtype) == (3, np.uint8)
