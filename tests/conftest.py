@@ -16,7 +16,7 @@ def _suites(tmp_path_factory):
 
         def suite_of(service):
             if service not in running:
-                folder = tmp_path_factory.mktemp(service)
+                folder = tmp_path_factory.mktemp("suite")
                 running[service] = stack.enter_context(RunningSuite(folder, service, workers=1))
             return running[service]
 
@@ -25,9 +25,9 @@ def _suites(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def suite(request, _suites):
-    """A running suite with the service that the test's folder is named after, and one worker."""
+    """A running suite with one worker and the service that the test's folder is named after."""
     folder = request.path.relative_to(request.config.rootpath / "tests").parts[0]
-    return _suites("toy" if folder == "platform" else folder)
+    return _suites({"platform": "toy", "whole": "hair,face3d,matti,cleft"}.get(folder, folder))
 
 
 @pytest.fixture(scope="module")

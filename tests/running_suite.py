@@ -47,12 +47,13 @@ class RunningSuite:
     """Keyword arguments are settings, such as `workers=1`. `api` is a client with the admin key."""
 
     def __init__(self, folder, only, **settings):
-        self.data_dir = folder / "data"
+        self.folder, self.data_dir = folder, folder / "data"
         self._log = folder / f"{uuid.uuid4().hex}.log"
         with self._log.open("wb") as log:
             self.launcher = subprocess.Popen(
                 [*SOMASCOPE, "up", "--port", "0", "--data-dir", self.data_dir, "--only", only],
-                env=environment(**{"admin_key": KEY, "drain_s": 0.5, **settings}),
+                env=environment(**{"admin_key": KEY, "drain_s": 0.5, **settings})
+                | {"XDG_STATE_HOME": str(folder)},
                 stdout=log,
                 stderr=subprocess.STDOUT,
             )

@@ -1,47 +1,86 @@
 """The `somascope` command. Subcommands load on use, so the client alone needs no server."""
 
 import pkgutil
+from typing import Any
 
 import click
 
-# name: where the command lives, the extra that it needs, and its line in `--help`
+from somascope import errors
+from somascope_shared.errors import Problem
+
+# By section of `--help`: each command's place under `somascope.commands`, and its line.
 COMMANDS = {
-    "up": ("somascope.commands.up:up", "all", "Run the suite on this machine."),
-    "demo": ("somascope.commands.demo:demo", "all", "Send a sample to each service."),
-    "models": ("somascope.commands.models:models", "all", "Fetch third-party weights."),
-    "migrate": ("somascope.commands.data:migrate", "server", "Bring the data up to this release."),
-    "backup": ("somascope.commands.data:backup", "server", "Copy the data to a folder."),
-    "restore": ("somascope.commands.data:restore", "server", "Fill a data folder from a backup."),
-    "hair": ("somascope_hair.commands:commands", "hair", "Train and evaluate the hair service."),
-    "face3d": ("somascope_face3d.commands:commands", "face3d", "Train and evaluate 3D faces."),
-    "matti": ("somascope_matti.commands:commands", "matti", "Train, evaluate and simulate mats."),
-    "cleft": ("somascope_cleft.commands:commands", "cleft", "Fit and evaluate the cleft score."),
+    "Measure": {
+        "hair": ("operations:hair", "Follow each hair across photographs."),
+        "face3d": ("operations:face3d", "Compare 3D face scans."),
+        "matti": ("operations:matti", "Find feet, balance and gait on a pressure mat."),
+        "cleft": ("operations:cleft", "Score a cleft lip."),
+        "batch": ("batch:batch", "Run an operation over a folder or a manifest."),
+    },
+    "Look after your work": {
+        "jobs": ("records:jobs", "List, read, cancel and delete jobs."),
+        "batches": ("records:batches", "List, collect, retry, cancel and delete batches."),
+        "keys": ("records:keys", "Make, list and revoke keys."),
+        "api": ("records:api", "Call any other route."),
+        "doctor": ("doctor:doctor", "Check this machine and the connection to the suite."),
+    },
+    "Run the suite": {
+        "up": ("up:up", "Run the suite on this machine."),
+        "demo": ("demo:demo", "Start it, send a sample to each service, and stop."),
+        "models": ("models:models", "Fetch third-party weights."),
+        "backup": ("data:backup", "Copy the data to a folder."),
+        "restore": ("data:restore", "Fill a data folder from a backup."),
+        "migrate": ("data:migrate", "Bring the data up to this release."),
+    },
+}
+# Any other failure is 1, and click gives a mistake in the command itself 2.
+EXIT_CODES = {
+    errors.Refused: 3,
+    errors.AccessDenied: 4,
+    errors.NotFound: 5,
+    errors.Unreachable: 6,
 }
 
 
-class LazyGroup(click.Group):
+class Main(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return [name for section in COMMANDS.values() for name in section]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        target, extra, _ = COMMANDS[cmd_name]
-        try:
-            command: click.Command = pkgutil.resolve_name(target)
-        except ModuleNotFoundError as missing:
-            raise click.ClickException(
-                f"`somascope {cmd_name}` needs {missing.name}, which is not installed. "
-                f"Install Somascope with its [{extra}] extra."
-            ) from None
-        return command
+        for section in COMMANDS.values():
+            if cmd_name in section:
+                command: click.Command = pkgutil.resolve_name(
+                    f"somascope.commands.{section[cmd_name][0]}"
+                )
+                return command
+        return None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (*_, summary) in COMMANDS.items()])
+        for title, section in COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name, line) for name, (_, line) in section.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Whatever a person can put right becomes one line, without a traceback."""
+        try:
+            return super().invoke(ctx)
+        except ModuleNotFoundError as missing:
+            raise click.ClickException(
+                f"This needs {missing.name}, which is not installed. "
+                "Install Somascope with its [all] extra, or with [train] to train a model."
+            ) from None
+        except BrokenPipeError:
+            raise  # click ends quietly when `| head` has had enough
+        except (errors.SomascopeError, Problem, OSError) as error:
+            failure = click.ClickException(str(error))
+            failure.exit_code = EXIT_CODES.get(type(error), 1)  # type: ignore[misc]
+            raise failure from None
 
 
-@click.group(cls=LazyGroup)
+@click.group(cls=Main)
 @click.version_option(package_name="somascope")
 def main() -> None:
-    """Measure hair, 3D faces, feet on a pressure mat and cleft lips."""
+    """Measure hair, 3D faces, feet on a pressure mat and cleft lips.
+
+    Commands call the suite at SOMASCOPE_URL with SOMASCOPE_KEY, or the one on this machine.
+    """

@@ -1,22 +1,23 @@
 """A client for the gateway that needs nothing but httpx."""
 
 import json
-import os
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import IO, Any, Self, TypeVar
 
 import httpx
+from tqdm.auto import tqdm
 
+from somascope.discovery import locate
 from somascope.errors import StillRunning, Unreachable, error_for
 
-DEFAULT_URL = "http://127.0.0.1:8000"
 RETRY_STATUSES = (429, 502, 503, 504)
 POLL_S = 1
+BAR = "{percentage:3.0f}%|{bar}| {elapsed}"
 
 Progress = Callable[[float], None]
 
@@ -57,16 +58,22 @@ Work = TypeVar("Work", Job, Batch)
 
 
 class Client:
-    """`url` and `key` default to `SOMASCOPE_URL` and `SOMASCOPE_KEY`.
+    """URL and key default to `SOMASCOPE_URL` and `SOMASCOPE_KEY`, then to this machine's suite.
 
     In an operation's fields, a `Path`, `bytes` or `(name, bytes)` is sent as a file, and a list of
     them as a repeated field. Other lists and dicts are sent as JSON, and the rest as text.
     """
 
-    def __init__(self, url: str | None = None, key: str | None = None, *, retries: int = 6) -> None:
-        self.url = url or os.environ.get("SOMASCOPE_URL") or DEFAULT_URL
-        key = (key or os.environ.get("SOMASCOPE_KEY", "")).strip()
-        self._retries = retries
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        retries: int = 6,
+        progress_bars: bool = True,
+    ) -> None:
+        self.url, key = locate(url, key)
+        self._retries, self._progress_bars = retries, progress_bars
         self._http = httpx.Client(
             base_url=self.url,
             headers={"authorization": f"Bearer {key}"} if key else {},
@@ -160,6 +167,16 @@ class Client:
             time.sleep(pause_s)
         raise AssertionError("unreachable")
 
+    def items(self, path: str, **query: Any) -> Iterator[dict[str, Any]]:
+        """Every item of a list, such as `/v1/jobs`, fetched a page at a time."""
+        query = {name: value for name, value in query.items() if value is not None}
+        while True:
+            page = self.request("GET", path, params=query).json()
+            yield from page["items"]
+            if page["next"] is None:
+                return
+            query["cursor"] = page["next"]
+
     def _post_form(self, path: str, inputs: Mapping[str, Any]) -> Any:
         headers = {"prefer": "respond-async", "idempotency-key": uuid.uuid4().hex}
         with ExitStack() as stack:
@@ -168,22 +185,26 @@ class Client:
                 for name, value in inputs.items()
                 for part in _parts(value, name, stack)
             ]
-            return self.request("POST", path, files=parts, headers=headers).json()
+            return self.request("POST", path, files=parts or None, headers=headers).json()
 
     def _follow(
         self, path: str, kind: type[Work], timeout_s: float | None, progress: Progress | None
     ) -> Work:
         deadline = time.monotonic() + (float("inf") if timeout_s is None else timeout_s)
-        while True:
-            wait_s = max(0, min(POLL_S if progress else 30, deadline - time.monotonic()))
-            document = self.request("GET", path, headers={"prefer": f"wait={wait_s:.1f}"}).json()
-            state = kind.of(document)
-            if progress:
-                progress(state.progress)
-            if state.finished:
-                return state
-            if time.monotonic() >= deadline:
-                raise StillRunning(state.id)
+        # `None` shows the bar in a terminal or a notebook, and never in a log.
+        hidden = None if self._progress_bars else True
+        with tqdm(total=1, bar_format=BAR, delay=POLL_S, leave=False, disable=hidden) as bar:
+            while True:
+                wait_s = max(0, min(POLL_S, deadline - time.monotonic()))
+                answer = self.request("GET", path, headers={"prefer": f"wait={wait_s:.1f}"})
+                state = kind.of(answer.json())
+                bar.update(state.progress - bar.n)
+                if progress:
+                    progress(state.progress)
+                if state.finished:
+                    return state
+                if time.monotonic() >= deadline:
+                    raise StillRunning(state.id)
 
 
 def _path_of(operation: str) -> str:

@@ -13,7 +13,7 @@ from somascope_gateway.edge import Edge
 from somascope_gateway.guard import Guard
 from somascope_gateway.parts import Parts
 from somascope_gateway.proxy import Proxy
-from somascope_gateway.routes import batches, docs, health, jobs, keys, tokens
+from somascope_gateway.routes import batches, console, docs, health, jobs, keys, tokens
 from somascope_shared.backend import Backend, get_backend
 from somascope_shared.jobs.submission import VERSION
 from somascope_shared.web import problems
@@ -74,9 +74,10 @@ def _own_routes(parts: Parts) -> FastAPI:
         lifespan=lifespan,
     )
     routes.state.parts = parts
-    for module in (jobs, batches, keys, tokens, health, docs):
+    for module in (jobs, batches, keys, tokens, health, docs, console):
         routes.include_router(module.router)
     routes.mount(docs.ASSETS, StaticFiles(packages=[("fastapi_offline", "static")]))
+    routes.mount("/console", StaticFiles(directory=console.FOLDER))
     problems.answer_with_problems(routes)
     return routes
 

@@ -22,7 +22,7 @@ REQUEST_SECONDS = Histogram(
     buckets=(0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 30),
 )
 _CALLERS_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
-_OWN_AREAS = ("jobs", "batches", "keys", "tokens", "links", "audit")
+_OWN_AREAS = ("jobs", "batches", "keys", "tokens", "links", "audit", "me")
 _ANSWER_STARTS = ("http.response.start", "websocket.http.response.start", "websocket.accept")
 _SAFE_HEADERS = [
     (b"cache-control", b"no-store"),  # results are health data

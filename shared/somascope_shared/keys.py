@@ -13,7 +13,7 @@ from somascope_shared.tables.base import now
 ADMIN = "admin"
 """The scope that includes every other, and manages the keys of all projects."""
 DEFAULT_PROJECT = "default"
-FIRST_KEY_ID = "admin"
+FIRST_KEY_ID, LOCAL_KEY_ID = "admin", "local"
 
 
 def digest(secret: str) -> str:
@@ -47,20 +47,24 @@ def revoke_key(key: Key) -> None:
     key.revoked_at = key.revoked_at or now()
 
 
+def renew_local_key(session: Session) -> str:
+    """An admin key for commands run on this machine. It replaces the one of the last start."""
+    secret = new_secret()
+    _set_admin_key(session, LOCAL_KEY_ID, "this machine's command line", secret)
+    return secret
+
+
 def ensure_admin_key(session: Session, chosen: str | None) -> str | None:
     """Make the first admin key, or replace it with `chosen`. Returns a key only if it made one."""
     key = session.get(Key, FIRST_KEY_ID)
     if key is not None and (chosen is None or digest(chosen) == key.digest):
         return None
     secret = chosen or new_secret()
-    session.merge(
-        Key(
-            id=FIRST_KEY_ID,
-            project=DEFAULT_PROJECT,
-            name="first admin key",
-            scopes=[ADMIN],
-            digest=digest(secret),
-            revoked_at=None,
-        )
-    )
+    _set_admin_key(session, FIRST_KEY_ID, "first admin key", secret)
     return None if chosen else secret
+
+
+def _set_admin_key(session: Session, key_id: str, name: str, secret: str) -> None:
+    key = Key(id=key_id, project=DEFAULT_PROJECT, name=name, scopes=[ADMIN], revoked_at=None)
+    key.digest = digest(secret)
+    session.merge(key)

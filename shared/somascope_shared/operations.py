@@ -34,6 +34,7 @@ class Run:
     """Pictures and tables to return, by file name."""
     models: dict[str, str] = field(default_factory=dict)
     """The version or digest of each model used, for the job's provenance."""
+    service: str = ""
     project: str = "default"
     """The caller's project, to which every query must be confined."""
     owners: set[str] = field(default_factory=set)
@@ -71,6 +72,39 @@ class Operation:
     """
 
 
+class SamplesRequest(Schema):
+    """Simulates inputs to try the service with. They come as the job's files."""
+
+
+class SampleFile(Schema):
+    field: str | None
+    """The form field that it goes in, or null for a request's whole body."""
+    name: str
+    file: str
+    """Its key in the job's `files`."""
+
+
+class SampleView(Schema):
+    title: str
+    operation: str
+    options: dict[str, str]
+    files: list[SampleFile]
+
+
+class SamplesResult(Schema):
+    samples: list[SampleView]
+
+
+SAMPLES = Operation(
+    name="samples",
+    summary="Make simulated inputs to try.",
+    request=SamplesRequest,
+    result=SamplesResult,
+    function="somascope_shared.samples:make_samples",
+)
+"""Every service has it."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Service:
     """What `somascope_NAME.operations.SERVICE` holds."""
@@ -81,8 +115,12 @@ class Service:
     prepare: str | None = None
     """`"module:name"` of a function that fetches weights and fills compilation caches on disk."""
 
+    @property
+    def all_operations(self) -> tuple[Operation, ...]:
+        return (*self.operations, SAMPLES)
+
     def operation(self, name: str) -> Operation:
-        return {operation.name: operation for operation in self.operations}[name]
+        return {operation.name: operation for operation in self.all_operations}[name]
 
 
 def load_operation(full_name: str) -> Operation:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from somascope.commands.local import data_dir_option, load_settings, plain_errors
+from somascope.commands.local import data_dir_option, load_settings
 from somascope.launcher.suite import holding_data
 from somascope_shared.backend import Backend
 from somascope_shared.storage import backup as backups
@@ -14,7 +14,6 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 
 @click.command()
 @data_dir_option
-@plain_errors()
 def migrate(data_dir: Path | None) -> None:
     """Bring the data folder up to this release. `somascope up` does so by itself."""
     with holding_data(load_settings(data_dir=data_dir)) as backend:
@@ -24,7 +23,6 @@ def migrate(data_dir: Path | None) -> None:
 @click.command()
 @click.argument("folder", type=FOLDER)
 @data_dir_option
-@plain_errors()
 def backup(folder: Path, data_dir: Path | None) -> None:
     """Copy the record and all files into the new FOLDER. The suite may keep running."""
     settings = load_settings(data_dir=data_dir)
@@ -37,7 +35,6 @@ def backup(folder: Path, data_dir: Path | None) -> None:
 @click.command()
 @click.argument("folder", type=FOLDER)
 @data_dir_option
-@plain_errors()
 def restore(folder: Path, data_dir: Path | None) -> None:
     """Fill an empty data folder from the backup in FOLDER, checking every file."""
     settings = load_settings(data_dir=data_dir)

@@ -1,4 +1,3 @@
-import pkgutil
 import re
 import signal
 import tempfile
@@ -10,13 +9,13 @@ import click
 import httpx
 
 from somascope.client import Client
-from somascope.commands.local import load_settings, only_option, plain_errors
+from somascope.commands.local import load_settings, only_option
 from somascope.errors import SomascopeError
 from somascope.launcher.requirements import choose_services
 from somascope.launcher.suite import running
 from somascope_shared.errors import ModelsUnavailable
 from somascope_shared.keys import new_secret
-from somascope_shared.samples import Sample
+from somascope_shared.samples import Sample, samples_of
 from somascope_shared.worker.preparation import prepare
 
 READY_PATIENCE_S = 180
@@ -31,7 +30,6 @@ READY_PATIENCE_S = 180
     help="The folder for the samples and their pictures.",
 )
 @only_option
-@plain_errors()
 def demo(out: Path, only: list[str]) -> None:
     """Start a throwaway suite, send simulated samples to each service, and stop again."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -43,12 +41,12 @@ def demo(out: Path, only: list[str]) -> None:
             if fault := suite.wait_until_ready(READY_PATIENCE_S):
                 raise click.ClickException(f"The suite did not start. {fault}")
             click.echo(f"Somascope is up at {suite.url}. Every sample below is simulated.")
-            with Client(suite.url, key) as client:
+            with Client(suite.url, key, progress_bars=False) as client:
                 for service in services:
                     click.secho(f"\n{service}", bold=True)
                     try:
                         prepare(service, settings, None)
-                        for sample in pkgutil.resolve_name(f"somascope_{service}.demo:samples")():
+                        for sample in samples_of(service):
                             _show(client, service, sample, out)
                     except (ModelsUnavailable, SomascopeError) as error:
                         failed.append(service)

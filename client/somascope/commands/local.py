@@ -1,14 +1,11 @@
 """What the commands that work on this machine's suite share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 from pydantic import ValidationError
 
-from somascope_shared.errors import Problem
 from somascope_shared.settings import Settings
 
 data_dir_option = click.option(
@@ -31,14 +28,3 @@ def load_settings(**overrides: Any) -> Settings:
     except ValidationError as error:
         faults = (f"SOMASCOPE_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors())
         raise click.ClickException(" ".join(faults)) from None
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """Turn what an operator can put right into one line, without a traceback."""
-    try:
-        yield
-    except Problem as problem:
-        raise click.ClickException(problem.detail) from None
-    except OSError as error:
-        raise click.ClickException(str(error)) from None

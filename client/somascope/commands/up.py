@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from somascope.commands.local import data_dir_option, load_settings, only_option, plain_errors
+from somascope.commands.local import data_dir_option, load_settings, only_option
 from somascope.launcher.requirements import choose_services
 from somascope.launcher.suite import running
 
@@ -18,7 +18,6 @@ MIN_PUBLIC_KEY_LENGTH = 20
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
 @data_dir_option
 @only_option
-@plain_errors()
 def up(host: str, port: int, data_dir: Path | None, only: list[str]) -> None:
     """Run the suite until Ctrl-C or SIGTERM, starting again any part that dies."""
     settings, services = load_settings(data_dir=data_dir), choose_services(only)
@@ -32,13 +31,14 @@ def up(host: str, port: int, data_dir: Path | None, only: list[str]) -> None:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # under nohup
             signal.signal(number, lambda received, _: stops.append(received))
 
-    with running(settings, services, (host, port), _show_key) as suite:
+    with running(settings, services, (host, port), _show_key) as suite, suite.advertise():
         fault = suite.wait_until_ready(READY_PATIENCE_S, stopped=lambda: bool(stops))
         if stops:
             return
         state = f"is not ready ({fault}), but listens" if fault else "is ready"
         click.echo(f"Somascope {state} at {suite.url}")
         click.echo(f"  services  {', '.join(services)}")
+        click.echo(f"  console   {suite.url}/")
         click.echo(f"  API docs  {suite.url}/docs")
         click.echo(f"  data      {settings.data_dir}")
         fetching = suite.fetch_models(services)

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,11 +18,12 @@ import click
 import filelock
 import httpx
 
+from somascope.discovery import LocalSuite, advertised
 from somascope.launcher.processes import ProcessGroup
 from somascope.launcher.requirements import redis_command
 from somascope_shared.backend import Backend
 from somascope_shared.compute import thread_limits
-from somascope_shared.keys import ensure_admin_key
+from somascope_shared.keys import ensure_admin_key, renew_local_key
 from somascope_shared.settings import Settings
 from somascope_shared.storage.migrate import migrate
 
@@ -34,6 +35,7 @@ OPEN_FILES = 65_536  # a form of thousands of scans holds a temporary file for e
 @dataclass
 class Suite:
     url: str
+    backend: Backend
     processes: ProcessGroup
 
     def wait_until_ready(self, timeout_s: float, stopped: Callable[[], bool] = bool) -> str | None:
@@ -49,6 +51,11 @@ class Suite:
                     fault = answer.json()["detail"]
                 time.sleep(0.1)
         return fault
+
+    def advertise(self) -> AbstractContextManager[None]:
+        """Let this user's commands and scripts on this machine find the suite by themselves."""
+        with self.backend.db.write() as session:
+            return advertised(LocalSuite(self.url, renew_local_key(session)))
 
     def fetch_models(self, services: Sequence[str]) -> subprocess.Popen[bytes]:
         """Get models ready in the background. A job that comes sooner waits for its own."""
@@ -105,7 +112,7 @@ def running(
         # These unwind in reverse: workers finish while callers can still collect their answers.
         stack.callback(group.stop, ["gateway", *services], grace_s=3)
         stack.callback(group.stop, workers, grace_s=settings.drain_s + 2)
-        yield Suite(_url(listener), group)
+        yield Suite(_url(listener), backend, group)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, Request
 from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 
 from somascope_gateway.parts import Gateway
 from somascope_shared.web.problems import MEDIA_TYPE
@@ -17,11 +17,6 @@ ASSETS = "/docs/assets"
 PUBLIC_PATHS = ("/healthz", "/readyz")
 
 Document = dict[str, Any]
-
-
-@router.get("/")
-async def front_page() -> RedirectResponse:
-    return RedirectResponse("/docs")
 
 
 @router.get("/docs")

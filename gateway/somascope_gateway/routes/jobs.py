@@ -9,16 +9,16 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import AwareDatetime
 from sqlalchemy import ColumnElement, and_, false, or_, select, true
-from sqlalchemy.orm import selectinload
+from sqlalchemy.orm import Session, selectinload
 
 from somascope_gateway.access import Caller, Identity
-from somascope_gateway.parts import Gateway
+from somascope_gateway.parts import Gateway, Parts
 from somascope_gateway.waiting import preferred_wait_s
 from somascope_shared.errors import NotFound, Problem
 from somascope_shared.jobs import lifecycle, signals
 from somascope_shared.jobs.views import AnyJob, view_job
 from somascope_shared.keys import ADMIN
-from somascope_shared.tables.jobs import Job, Status, Submission
+from somascope_shared.tables.jobs import Job, JobFile, Status, Submission
 from somascope_shared.web.job_routes import Prefer
 from somascope_shared.web.paging import Page, PageQuery, read_page
 
@@ -107,17 +107,46 @@ async def follow_job(gateway: Gateway, caller: Caller, job_id: str) -> Streaming
 )
 def read_file(gateway: Gateway, caller: Caller, job_id: str, name: str) -> StreamingResponse:
     with gateway.backend.db.read() as session:
-        job = Job.find(session, caller.project, job_id)
-        caller.require(job.service)
-        stored = next((link.file for link in job.outputs if link.name == name), None)
-    if stored is None:
+        links = [link for link in _find(session, caller, job_id).outputs if link.name == name]
+    return _serve(gateway, links)
+
+
+@router.get(
+    "/{job_id}/inputs/{field}",
+    summary="Download a job's input, as it was sent",
+    response_class=StreamingResponse,
+    responses=content("application/octet-stream"),
+)
+def read_input(
+    gateway: Gateway,
+    caller: Caller,
+    job_id: str,
+    field: str,
+    index: Annotated[int, Query(ge=0, description="Which file of a repeated field.")] = 0,
+) -> StreamingResponse:
+    with gateway.backend.db.read() as session:
+        links = [link for link in _find(session, caller, job_id).inputs if link.field == field]
+    return _serve(gateway, links[index:])
+
+
+def _find(session: Session, caller: Identity, job_id: str) -> Job:
+    job = Job.find(session, caller.project, job_id)
+    caller.require(job.service)
+    return job
+
+
+def _serve(gateway: Parts, links: list[JobFile]) -> StreamingResponse:
+    if not links:
         raise NotFound("file")
+    name, stored = links[0].name, links[0].file
+    # A caller named each input, so its name may not choose how a browser treats it.
+    guessed = None if links[0].field else mimetypes.guess_type(name)[0]
     # The sandbox keeps any markup in a file from acting on the gateway's origin.
     headers = {"content-length": str(stored.size), "content-security-policy": "sandbox"}
     return StreamingResponse(
         gateway.backend.files.stream(stored.id),
         headers=headers | download(name),
-        media_type=mimetypes.guess_type(name)[0] or "application/octet-stream",
+        media_type=guessed or "application/octet-stream",
     )
 
 
@@ -125,7 +154,7 @@ def read_file(gateway: Gateway, caller: Caller, job_id: str, name: str) -> Strea
 def cancel_job(gateway: Gateway, caller: Caller, job_id: str) -> AnyJob:
     """A job that has already ended stays as it is."""
     with gateway.backend.db.write() as session:
-        caller.require(Job.find(session, caller.project, job_id).service)
+        _find(session, caller, job_id)
         lifecycle.cancel(session, Job.id == job_id)
     signals.announce(gateway.backend.redis, job_id)
     return gateway.watch.read(caller, job_id)
@@ -135,7 +164,5 @@ def cancel_job(gateway: Gateway, caller: Caller, job_id: str) -> AnyJob:
 def delete_job(gateway: Gateway, caller: Caller, job_id: str) -> None:
     """Stops it if it is open, and removes its inputs and results."""
     with gateway.backend.erasing() as session:
-        job = Job.find(session, caller.project, job_id)
-        caller.require(job.service)
-        session.delete(job)
+        session.delete(_find(session, caller, job_id))
     signals.announce(gateway.backend.redis, job_id)

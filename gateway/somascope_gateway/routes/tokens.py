@@ -48,6 +48,22 @@ class Link(Schema):
     expires_at: datetime
 
 
+class Whoami(Schema):
+    key_id: str
+    project: str
+    admin: bool
+    services: list[str]
+    """Those that are running and within the caller's scopes."""
+
+
+@router.get("/me", summary="Who the caller is")
+async def read_caller(gateway: Gateway, caller: Caller) -> Whoami:
+    services = list(filter(caller.has, gateway.upstreams.running))
+    return Whoami(
+        key_id=caller.key_id, project=caller.project, admin=caller.has(ADMIN), services=services
+    )
+
+
 def _narrowed(caller: Identity, services: tuple[str, ...], asked: list[str] | None) -> Identity:
     if caller.is_token:
         raise forbidden("Only a key can make tokens and links; a token cannot renew itself.")

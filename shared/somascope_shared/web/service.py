@@ -23,7 +23,7 @@ def create_app(service: Service, *routers: APIRouter) -> FastAPI:
         telemetry=NO_TELEMETRY,
     )
     operations = APIRouter()
-    for operation in service.operations:
+    for operation in service.all_operations:
         if not operation.internal:
             add_operation(operations, service.name, operation)
     for router in (operations, *routers):

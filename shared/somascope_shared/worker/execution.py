@@ -32,7 +32,7 @@ def execute(backend: Backend, job_id: str, attempt: int, progress: Callable[[flo
         ]
     request = validate(operation.request, job.given | gather(operation.request, uploads))
     checkpoints = Checkpoints(backend, job.project, job_id)
-    run = Run(progress=progress, project=job.project, checkpoints=checkpoints)
+    run = Run(progress=progress, service=job.service, project=job.project, checkpoints=checkpoints)
     result = pkgutil.resolve_name(operation.function)(request, run)
     document = operation.result.model_validate(result).model_dump(mode="json")
 

@@ -31,7 +31,7 @@ class Worker(SimpleWorker):
             {
                 lanes.lane_name(service, operation, batch=batch)
                 for service in backend.settings.services
-                for operation in load_service(service).operations
+                for operation in load_service(service).all_operations
                 for batch in (False, True)
             }
         )

@@ -1,0 +1,174 @@
+"""Jobs, batches and keys, and a way to any other route."""
+
+import sys
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import click
+
+from somascope.client import Client, Job
+from somascope.commands.batch import collect, results_option
+from somascope.commands.output import (
+    json_option,
+    out_option,
+    print_document,
+    print_job,
+    print_json,
+    print_table,
+)
+
+limit_option = click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
+
+
+def _list(path: str, columns: str, limit: int | None, as_json: bool, **query: Any) -> None:
+    with Client() as client:
+        items = list(islice(client.items(path, **query), limit))
+    if as_json:
+        print_json(items)
+    else:
+        times = [{k: v[:19] for k, v in item.items() if k.endswith("_at") and v} for item in items]
+        print_table(
+            [item | short for item, short in zip(items, times, strict=True)], columns.split()
+        )
+
+
+def _action(
+    group: click.Group, name: str, method: str, route: str, summary: str, done: str
+) -> None:
+    """A command that does one thing to one object."""
+
+    @group.command(name, help=summary)
+    @click.argument("object_id", metavar="ID")
+    def act(object_id: str) -> None:
+        with Client() as client:
+            answer = client.request(method, route.format(quote(object_id, safe="")))
+        click.echo(done.format(**answer.json()) if answer.content else done)
+
+
+@click.group()
+def jobs() -> None:
+    """List, read, cancel and delete jobs."""
+
+
+@jobs.command("list")
+@click.option("--status", help="queued, running, succeeded, failed or cancelled.")
+@click.option("--operation", help="Such as hair.track.")
+@click.option("--batch", metavar="ID")
+@limit_option
+@json_option
+def list_jobs(limit: int, as_json: bool, **query: str | None) -> None:
+    """List jobs, newest first. Times are UTC."""
+    _list("/v1/jobs", "id operation status created_at error.code", limit, as_json, **query)
+
+
+@jobs.command()
+@click.argument("job_id", metavar="ID")
+@click.option("--wait", is_flag=True, help="Wait for it to succeed.")
+@out_option
+@json_option
+def show(job_id: str, wait: bool, out: Path | None, as_json: bool) -> None:
+    """Show a job's result."""
+    job_id = quote(job_id, safe="")
+    with Client() as client:
+        job = (
+            client.wait(job_id)
+            if wait
+            else Job.of(client.request("GET", f"/v1/jobs/{job_id}").json())
+        )
+        print_job(client, job, as_json=as_json, out=out)
+
+
+_action(jobs, "cancel", "POST", "/v1/jobs/{}/cancel", "Stop a job.", "Its status is {status}.")
+_action(jobs, "delete", "DELETE", "/v1/jobs/{}", "Remove a job and its files for good.", "Deleted.")
+
+
+@click.group()
+def batches() -> None:
+    """List, collect, retry, cancel and delete batches."""
+
+
+@batches.command("list")
+@limit_option
+@json_option
+def list_batches(limit: int, as_json: bool) -> None:
+    """List batches, newest first. Times are UTC."""
+    columns = "id operation created_at counts.queued counts.succeeded counts.failed"
+    _list("/v1/batches", columns, limit, as_json)
+
+
+@batches.command("collect")
+@click.argument("batch_id", metavar="ID")
+@results_option
+@json_option
+def collect_batch(batch_id: str, out: Path | None, as_json: bool) -> None:
+    """Wait for a batch, and save its results."""
+    with Client() as client:
+        collect(client, quote(batch_id, safe=""), out, as_json=as_json)
+
+
+_action(batches, "cancel", "POST", "/v1/batches/{}/cancel", "Stop the open rows.", "Cancelled.")
+_action(
+    batches,
+    "retry",
+    "POST",
+    "/v1/batches/{}/retry",
+    "Run failed and cancelled rows again.",
+    "{counts[queued]} queued.",
+)
+_action(batches, "delete", "DELETE", "/v1/batches/{}", "Remove a batch for good.", "Deleted.")
+
+
+@click.group()
+def keys() -> None:
+    """Make, list and revoke keys. These need an admin key."""
+
+
+@keys.command()
+@click.argument("project")
+@click.argument("scopes", nargs=-1, required=True)
+@click.option("--name", default="", help="What or whom it is for.")
+@click.option("--days", type=click.IntRange(1, 36_500), help="Let it expire after this long.")
+@json_option
+def create(project: str, scopes: tuple[str], name: str, days: int | None, as_json: bool) -> None:
+    """Make a key for PROJECT. SCOPES are services by name, metrics or admin."""
+    expires_at = days and (datetime.now(UTC) + timedelta(days=days)).isoformat()
+    body = {"project": project, "scopes": scopes, "name": name, "expires_at": expires_at}
+    with Client() as client:
+        issued = client.request("POST", "/v1/keys", json=body).json()
+    (print_json if as_json else print_document)(issued)
+
+
+@keys.command("list")
+@click.option("--project")
+@json_option
+def list_keys(project: str | None, as_json: bool) -> None:
+    """List the keys of every project."""
+    _list(
+        "/v1/keys", "id project name scopes expires_at revoked_at", None, as_json, project=project
+    )
+
+
+_action(keys, "revoke", "DELETE", "/v1/keys/{}", "Revoke a key.", "Revoked.")
+
+
+@click.command()
+@click.argument("method", type=click.Choice(["GET", "POST", "PATCH", "DELETE"], False))
+@click.argument("path")
+@click.argument("body", required=False)
+def api(method: str, path: str, body: str | None) -> None:
+    """Call any route, with BODY as JSON, and print the answer.
+
+    For example: somascope api post /v1/face3d/galleries '{"name": "volunteers"}'
+    """
+    if not path.startswith("/") or path.startswith("//"):
+        raise click.UsageError("PATH starts with one slash, as /v1/jobs does.")
+    headers = {"content-type": "application/json"} if body else {}
+    with Client() as client:
+        answer = client.request(method, path, content=body, headers=headers)
+    if answer.headers.get("content-type") == "application/json" and answer.content:
+        print_json(answer.json())
+    else:
+        sys.stdout.buffer.write(answer.content)
