@@ -1,0 +1,5 @@
+from somascope_cleft.calibrations.routes import router
+from somascope_cleft.operations import SERVICE
+from somascope_shared.web.service import create_app
+
+app = create_app(SERVICE, router)

@@ -1,0 +1,107 @@
+"""How far a nose and lip are from the same face without the anomaly."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from torch import Tensor
+
+from somascope_cleft.faces.alignment import AlignedFace
+from somascope_cleft.faces.landmarks import Landmarks
+from somascope_cleft.faces.locating import locate_face
+from somascope_cleft.fit_checks import check_fit
+from somascope_cleft.generators.registry import FaceModel, load_model
+from somascope_cleft.names import DEFAULT_GENERATOR, MapName, Preset, Side, preset_recipe
+from somascope_cleft.presets import PLANS
+from somascope_cleft.reconstruction import Reconstruction, reconstruct
+from somascope_cleft.reference import Distribution, load_reference
+from somascope_cleft.scoring import anomaly_of, heat_map, peak_of, side_of
+from somascope_cleft.window import FRAME_PX
+from somascope_shared.errors import Refusal
+from somascope_shared.pictures import Picture
+
+Item = TypeVar("Item")
+
+STANDS_OUT_PERCENTILE = 95
+STANDS_OUT_SUSPECT = 0.5
+"""With no reference, a face stands out if any pixel is more likely than not an anomaly."""
+FACES_AT_ONCE_ON_GPU = 8
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    face: AlignedFace
+    reconstruction: Reconstruction
+    heat: Tensor
+    anomaly: float
+    percentile: float | None
+    peak: complex
+    """In the photograph."""
+    side: Side | None
+
+
+@dataclass(frozen=True)
+class Appraiser:
+    """Scores faces with one generator and one choice of settings."""
+
+    model: FaceModel
+    preset: Preset
+    map_name: MapName
+    typical: Distribution | None
+
+    @classmethod
+    def load(
+        cls, generator: str = DEFAULT_GENERATOR, preset: Preset = "local", map_name: MapName = "pse"
+    ) -> "Appraiser":
+        model = load_model(generator)
+        reference = load_reference(model, preset)
+        return cls(model, preset, map_name, reference.maps[map_name] if reference else None)
+
+    def appraise(
+        self,
+        pixels: Picture,
+        landmarks: Landmarks | None = None,
+        progress: Callable[[float], None] = lambda fraction: None,
+    ) -> Appraisal:
+        """Align the face, draw it again without its anomaly, and measure the difference."""
+        face = locate_face(pixels, landmarks)
+        [reconstruction] = reconstruct([face], self.model, PLANS[self.preset], progress)
+        return self._judge(face, reconstruction)
+
+    def appraise_each(
+        self, items: Iterable[Item], read: Callable[[Item], Picture]
+    ) -> Iterator[tuple[Item, Appraisal | Refusal]]:
+        """Many photographs, in order. A GPU inverts several at once; a processor gains nothing."""
+        plan, remaining = PLANS[self.preset], iter(items)
+        together = self.model.generator.device.type == "cuda" and not plan.whole_face
+        while group := list(itertools.islice(remaining, FACES_AT_ONCE_ON_GPU if together else 1)):
+            located = [_or_refusal(lambda each: locate_face(read(each)), item) for item in group]
+            faces = [face for face in located if isinstance(face, AlignedFace)]
+            fits = iter(reconstruct(faces, self.model, plan) if faces else [])
+            for item, face in zip(group, located, strict=True):
+                if isinstance(face, Refusal):
+                    yield item, face
+                else:
+                    yield item, _or_refusal(self._judge, face, next(fits))
+
+    def _judge(self, face: AlignedFace, reconstruction: Reconstruction) -> Appraisal:
+        check_fit(reconstruction)
+        heat = heat_map(reconstruction, preset_recipe(self.preset, self.map_name))
+        anomaly = anomaly_of(heat)
+        percentile = self.typical.percentile(anomaly) if self.typical else None
+        if percentile is None:
+            stands_out = bool(reconstruction.suspects.max() > STANDS_OUT_SUSPECT)
+        else:
+            stands_out = percentile > STANDS_OUT_PERCENTILE
+        midline_x = face.framed_landmarks().get("upper_lip_top", FRAME_PX / 2).real
+        side = side_of(heat, midline_x) if stands_out else None
+        peak = complex(face.to_photo(peak_of(heat)))
+        return Appraisal(face, reconstruction, heat, anomaly, percentile, peak, side)
+
+
+def _or_refusal(step: Callable[..., Item], *arguments: object) -> Item | Refusal:
+    try:
+        return step(*arguments)
+    except Refusal as refusal:
+        return refusal.with_traceback(None)  # which would keep the whole photograph in memory

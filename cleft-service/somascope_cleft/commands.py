@@ -1,0 +1,107 @@
+"""`somascope cleft ...`: generators, references, training and evaluation."""
+
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from somascope_cleft.names import DEFAULT_GENERATOR, MapName, Preset
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
+generator_option = click.option("--generator", default=DEFAULT_GENERATOR, show_default=True)
+preset_option = click.option("--preset", type=click.Choice(get_args(Preset)), default="local")
+
+
+@click.group()
+def commands() -> None:
+    """Register generators, build references, and train and evaluate the cleft score."""
+
+
+@commands.command()
+@click.argument("name")
+@click.argument("checkpoint")
+def register(name: str, checkpoint: str) -> None:
+    """Make a StyleGAN2 of FFHQ-framed faces available as generator=NAME.
+
+    CHECKPOINT is an NVIDIA .pkl, a rosinality .pt or a .safetensors file, as a path or as
+    hf://OWNER/MODEL/FILE. No code in it is run.
+    """
+    from somascope_cleft.generators import registry
+
+    model = registry.register(name, checkpoint)
+    click.echo(f"Registered {name}, {model.generator.resolution} px, SHA-256 {model.digest}.")
+    click.echo(f"For percentiles, run: somascope cleft reference CONTROLS --generator {name}")
+
+
+@commands.command()
+def generators() -> None:
+    """List the generators that requests can name."""
+    from somascope_cleft.generators import registry
+
+    click.echo("\n".join(registry.registered()))
+
+
+@commands.command()
+@click.argument("controls", type=FOLDER)
+@generator_option
+@preset_option
+@click.option("--listed", is_flag=True, help="Take the reference part of CONTROLS/faces.csv.")
+@click.option("--output", type=OUTPUT, help="Write it here, and leave the installation as it is.")
+def reference(
+    controls: Path, generator: str, preset: Preset, listed: bool, output: Path | None
+) -> None:
+    """Base percentiles on the photographs of typical faces in the folder CONTROLS."""
+    from somascope_cleft.appraisal import Appraiser
+    from somascope_cleft.dataset import listed_faces
+    from somascope_cleft.reference import save_reference
+    from somascope_cleft.studies.controls import build_reference
+
+    if listed:
+        paths = [face.path for face in listed_faces(controls, "reference")]
+    else:
+        paths = sorted(path for path in controls.rglob("[!.]*") if path.is_file())
+    built = build_reference(
+        Appraiser.load(generator, preset),
+        paths,
+        lambda path, refusal: click.echo(f"Left out {path}: {refusal.detail}", err=True),
+    )
+    count = len(built.maps["pse"].scores)
+    click.echo(f"Wrote the scores of {count} controls to {save_reference(built, output)}.")
+
+
+@commands.command()
+@click.argument("network", type=click.Choice(["suspects", "coverings"]))
+@click.argument("data", type=FOLDER)
+@click.option("--output", type=OUTPUT, required=True)
+@click.option("--steps", default=1800, show_default=True)
+@click.option("--generated", default=400, show_default=True, help="Generated faces to add.")
+def train(network: str, data: Path, output: Path, steps: int, generated: int) -> None:
+    """Train one of the service's own networks on the faces that DATA/faces.csv lists."""
+    from somascope_cleft.training import coverings, suspects
+
+    def report(step: int, loss: float) -> None:
+        if step % 100 == 0:
+            click.echo(f"step {step}: loss {loss:.3f}")
+
+    train_on = {"suspects": suspects.train, "coverings": coverings.train}[network]
+    output.write_bytes(train_on(suspects.gather_sources(data, generated), steps, report))
+
+
+@commands.command()
+@click.argument("data", type=FOLDER)
+@generator_option
+@preset_option
+@click.option("--map", "map_name", type=click.Choice(get_args(MapName)), default="pse")
+@click.option("--limit", type=int, help="Score only this many typical faces.")
+@click.option("--repeats", default=30, show_default=True, help="Faces to alter and score again.")
+def evaluate(
+    data: Path, generator: str, preset: Preset, map_name: MapName, limit: int | None, repeats: int
+) -> None:
+    """Measure detection, bias and repeatability on the test split in DATA."""
+    from somascope_cleft import evaluation
+    from somascope_cleft.appraisal import Appraiser
+
+    appraiser = Appraiser.load(generator, preset, map_name)
+    for name, value in evaluation.evaluate(appraiser, data, limit, repeats):
+        click.echo(f"{name}: {value:.3f}" if isinstance(value, float) else f"{name}: {value}")

@@ -1,0 +1,1 @@
+"""From a photograph to a face in the generator's framing: detection, landmarks, alignment."""

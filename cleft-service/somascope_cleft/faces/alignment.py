@@ -1,0 +1,90 @@
+"""Brings a face into the generator's framing: scale, orientation and background."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from somascope_cleft.faces.landmarks import Landmarks
+from somascope_cleft.faces.views import MIDDLE, Photo, Points, View
+from somascope_cleft.window import FRAME_PX, Window
+from somascope_shared.pictures import Picture
+
+TEMPLATE: Landmarks = {
+    "right_eye": 96.2 + 122j,
+    "left_eye": 159.8 + 122j,
+    "right_ala": 106.9 + 158.6j,
+    "left_ala": 149.1 + 158.6j,
+    "right_mouth_corner": 97.9 + 185.9j,
+    "left_mouth_corner": 158.1 + 185.9j,
+}
+"""Where the default generator puts these points on average."""
+
+FINE_PX = 1024
+"""Cuts are made at this size and averaged down, so that they do not alias."""
+BACKGROUND_BLUR, BACKGROUND_FADE = 0.02, 0.12  # of the frame, after FFHQ's own alignment
+
+
+@dataclass(frozen=True)
+class AlignedFace:
+    photo: Photo
+    frame: View
+    landmarks: Landmarks
+    """In the photograph's pixels."""
+
+    def to_frame(self, points: ArrayLike) -> Points:
+        return self.frame.from_photo(points) * FRAME_PX
+
+    def to_photo(self, points: ArrayLike) -> Points:
+        return self.frame.to_photo(np.asarray(points) / FRAME_PX)
+
+    def framed_landmarks(self) -> Landmarks:
+        return {name: complex(self.to_frame(point)) for name, point in self.landmarks.items()}
+
+    def view(self, window: Window) -> View:
+        """A square window of the frame, as it lies in the photograph."""
+        centre = complex(window.left + window.right, window.top + window.bottom) / 2
+        across = self.frame.across * window.shape[1] / FRAME_PX
+        return View(complex(self.to_photo(centre)), across)
+
+    def cut(self, window: Window, frame_px: int = FRAME_PX) -> Picture:
+        """A square window at any scale. What the photograph lacks is mirrored and blurred."""
+        view, fine = self.view(window), window.shape[1] * FINE_PX // FRAME_PX
+        pixels = self.photo.cut(view, fine, cv2.BORDER_REFLECT, cv2.INTER_CUBIC)
+        if not self.photo.holds(view.to_photo([0, 1, 1j, 1 + 1j])):
+            pixels = self._blur_background(pixels, view)
+        size = window.shape[1] * frame_px // FRAME_PX
+        return np.asarray(cv2.resize(pixels, (size, size), interpolation=cv2.INTER_AREA), np.uint8)
+
+    def photographed(self, window: Window) -> NDArray[np.bool_]:
+        """Which pixels of a square window the photograph holds."""
+        return self.photo.beyond(self.view(window).grid(window.shape[1])) <= 0
+
+    def _blur_background(self, pixels: Picture, view: View) -> Picture:
+        beyond = self.photo.beyond(view.grid(len(pixels)))
+        share = np.clip(beyond / (BACKGROUND_BLUR * abs(self.frame.across)), 0, 1).astype("f4")
+        width = int(4 * BACKGROUND_BLUR * FINE_PX) | 1
+        blurred = cv2.stackBlur(pixels, (width, width))
+        # Further out it fades to one colour, or a close crop would be ringed with copies of eyes.
+        fade = np.clip(beyond / (BACKGROUND_FADE * abs(self.frame.across)), 0, 1).astype("f4")
+        plain = np.full_like(pixels, np.median(pixels[::8, ::8], axis=(0, 1)))
+        blurred = cv2.blendLinear(plain, blurred, fade, 1 - fade)
+        return np.asarray(cv2.blendLinear(blurred, pixels, share, 1 - share), np.uint8)
+
+
+def align(photo: Photo, landmarks: Landmarks) -> AlignedFace:
+    """Fit the template to the eyes, nose and mouth, or to those of them that are known.
+
+    The height comes from the nose and mouth alone. An infant's short midface would otherwise
+    put them where the generator draws cheeks.
+    """
+    names = [name for name in TEMPLATE if name in landmarks]
+    wanted = np.array([TEMPLATE[name] for name in names]) / FRAME_PX - MIDDLE
+    found = np.array([landmarks[name] for name in names])
+    spread = wanted - wanted.mean()
+    across = np.vdot(spread, found) / np.vdot(spread, spread)
+    centres = found / across - wanted
+    lower = [not name.endswith("eye") for name in names]
+    centre = complex(centres.real.mean(), centres[lower].imag.mean()) * across
+    return AlignedFace(photo, View(complex(centre), complex(across)), landmarks)

@@ -1,0 +1,90 @@
+"""Square cuts from a photograph, at any position, size and rotation.
+
+Points are complex numbers, x + iy, with y down and the top-left pixel's corner at 0. Multiplying
+by a complex number turns and scales, which is all that alignment does.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from somascope_shared.pictures import Picture
+
+Points = NDArray[np.complex128]
+MIDDLE = 0.5 + 0.5j
+
+
+@dataclass(frozen=True)
+class View:
+    """A square in a photograph. Its own coordinates run from 0 to 1 + 1j."""
+
+    centre: complex
+    across: complex
+    """From its left edge to its right edge."""
+    mirrored: bool = False
+
+    def to_photo(self, points: ArrayLike) -> Points:
+        offsets = np.asarray(points, complex) - MIDDLE
+        return np.asarray(
+            self.centre + self.across * (-offsets.conj() if self.mirrored else offsets)
+        )
+
+    def from_photo(self, points: ArrayLike) -> Points:
+        offsets = (np.asarray(points, complex) - self.centre) / self.across
+        return np.asarray(MIDDLE + (-offsets.conj() if self.mirrored else offsets))
+
+    def grid(self, size: int) -> Points:
+        """Where each pixel of a cut lies in the photograph."""
+        y, x = (np.indices((size, size)) + 0.5) / size
+        return self.to_photo(x + 1j * y)
+
+    def matrix(self, size: int) -> NDArray[np.float64]:
+        """OpenCV's affine map from the pixel indices of a cut to those of the photograph."""
+        origin, right, down = self.to_photo((np.array([0, 1, 1j]) + MIDDLE) / size) - MIDDLE
+        columns = np.array([right - origin, down - origin, origin])
+        return np.array([columns.real, columns.imag])
+
+
+class Photo:
+    """A photograph with its halvings, so that a cut costs the same from any size of file."""
+
+    def __init__(self, pixels: Picture) -> None:
+        self.pixels = pixels
+        self.shape: tuple[int, int] = pixels.shape[:2]
+        self.centre = complex(*self.shape[::-1]) / 2
+        self._levels = [pixels]
+
+    def beyond(self, points: ArrayLike) -> NDArray[np.float64]:
+        """How far each point lies outside the photograph; negative inside."""
+        offsets = np.asarray(points, complex) - self.centre
+        outside = abs(offsets.real) - self.centre.real, abs(offsets.imag) - self.centre.imag
+        return np.asarray(np.maximum(*outside))
+
+    def holds(self, points: ArrayLike) -> bool:
+        return bool((self.beyond(points) <= 0).all())
+
+    def cut(
+        self,
+        view: View,
+        size: int,
+        border: int = cv2.BORDER_CONSTANT,
+        interpolation: int = cv2.INTER_LINEAR,
+    ) -> Picture:
+        """The view as a `size` x `size` picture, reduced by less than half in the last step."""
+        level = max(0, int(np.log2(max(min(abs(view.across) / size, *self.shape), 1))))
+        while len(self._levels) <= level:
+            last = self._levels[-1]
+            even = last[: last.shape[0] // 2 * 2, : last.shape[1] // 2 * 2]
+            half = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            self._levels.append(np.asarray(half, np.uint8))
+        shrunk = View(view.centre / 2**level, view.across / 2**level, view.mirrored)
+        cut = cv2.warpAffine(
+            self._levels[level],
+            shrunk.matrix(size),
+            (size, size),
+            flags=interpolation | cv2.WARP_INVERSE_MAP,
+            borderMode=border,
+        )
+        return np.asarray(cut, np.uint8)

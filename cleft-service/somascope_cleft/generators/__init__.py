@@ -1,0 +1,1 @@
+"""Face generators behind one interface: MobileStyleGAN and StyleGAN2."""

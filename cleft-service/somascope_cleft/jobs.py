@@ -1,0 +1,128 @@
+"""The functions behind `score` and `compare`."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from somascope_cleft import pictures, schemas
+from somascope_cleft.appraisal import Appraisal, Appraiser
+from somascope_cleft.calibrations.lookup import load_calibration
+from somascope_cleft.faces.detection import DETECTOR, MESHER, load_network
+from somascope_cleft.generators.registry import load_model
+from somascope_cleft.names import Recipe
+from somascope_cleft.reference import method_of
+from somascope_cleft.resnet import imagenet_weights
+from somascope_cleft.scoring import anomaly_of, heat_map
+from somascope_cleft.studies.mapping import Line
+from somascope_cleft.symmetry import measure_symmetry
+from somascope_shared.operations import Run
+from somascope_shared.photos import read_photo
+from somascope_shared.pictures import encode_png
+from somascope_shared.uploads import Upload
+
+
+def prepare() -> None:
+    """Fetch and convert the third-party weights."""
+    load_network(DETECTOR)
+    load_network(MESHER)
+    imagenet_weights()
+    load_model()
+
+
+def score(request: schemas.ScoreRequest, run: Run) -> schemas.ScoreResult:
+    appraiser, mapping = load_scoring(request, run)
+    appraisal = _appraise(appraiser, request.photo, request.landmarks, run.progress)
+    result = _result(appraisal, mapping)
+    run.files["summary.png"] = encode_png(pictures.summary(appraisal, _headline(result)))
+    for name, picture in pictures.pictures_of(appraisal).items():
+        run.files[f"{name}.png"] = encode_png(picture)
+    return result
+
+
+def compare(request: schemas.CompareRequest, run: Run) -> schemas.CompareResult:
+    appraiser, mapping = load_scoring(request, run)
+    earlier = _appraise(
+        appraiser, request.before, request.before_landmarks, lambda done: run.progress(done / 2)
+    )
+    later = _appraise(
+        appraiser, request.after, request.after_landmarks, lambda done: run.progress((1 + done) / 2)
+    )
+    before, after = _result(earlier, mapping), _result(later, mapping)
+    rows = [
+        pictures.summary(earlier, f"Before. {_headline(before)}"),
+        pictures.summary(later, f"After. {_headline(after)}"),
+    ]
+    run.files["comparison.png"] = encode_png(np.vstack(rows))
+    change = round(after.anomaly - before.anomaly, 3)
+    band = appraiser.typical.noise_band if appraiser.typical else None
+    verdict = None if band is None else _verdict(change, band)
+    return schemas.CompareResult(
+        change=change, noise_band=band, verdict=verdict, before=before, after=after
+    )
+
+
+def load_scoring(
+    options: schemas.Scoring, run: Run
+) -> tuple[Appraiser, schemas.RatingMapping | None]:
+    """What the options ask for, recorded in the job's provenance."""
+    appraiser = Appraiser.load(options.generator, options.preset, options.map)
+    method = method_of(appraiser.model, options.preset)
+    run.models |= {"method": method, options.generator: appraiser.model.digest}
+    if appraiser.typical:
+        run.models["reference"] = appraiser.typical.digest
+    if not options.calibration:
+        return appraiser, None
+    return appraiser, load_calibration(run.project, options.calibration, method).mapping
+
+
+def _appraise(
+    appraiser: Appraiser,
+    photo: Upload,
+    points: schemas.NamedPoints | None,
+    progress: Callable[[float], None],
+) -> Appraisal:
+    landmarks = {str(name): complex(*point) for name, point in (points or {}).items()}
+    with photo.blamed():
+        return appraiser.appraise(read_photo(photo), landmarks, progress)
+
+
+def _result(appraisal: Appraisal, mapping: schemas.RatingMapping | None) -> schemas.ScoreResult:
+    face = appraisal.face
+    shown = {name: point for name, point in face.landmarks.items() if face.photo.holds(point)}
+    return schemas.ScoreResult.model_validate(
+        {
+            "anomaly": round(appraisal.anomaly, 3),
+            "percentile": appraisal.percentile and round(appraisal.percentile, 1),
+            "side": appraisal.side,
+            "peak": _point(appraisal.peak),
+            "rating": _rating(appraisal, mapping) if mapping else None,
+            "symmetry": vars(measure_symmetry(shown)),
+            "landmarks": {name: _point(point) for name, point in shown.items()},
+        }
+    )
+
+
+def _rating(appraisal: Appraisal, mapping: schemas.RatingMapping) -> float:
+    recipe = Recipe(mapping.map, mapping.processing, mapping.colour_space, mapping.stage)
+    line = Line(mapping.slope, mapping.intercept, mapping.lowest, mapping.highest)
+    anomaly = anomaly_of(heat_map(appraisal.reconstruction, recipe))
+    return round(float(line.predict(np.array(anomaly))), 3)
+
+
+def _verdict(change: float, band: float) -> schemas.Verdict:
+    if abs(change) <= band:
+        return "within_noise"
+    return "closer_to_typical" if change < 0 else "further_from_typical"
+
+
+def _headline(result: schemas.ScoreResult) -> str:
+    parts = [f"Anomaly {result.anomaly:.2f}"]
+    if result.percentile is not None:
+        parts.append(f"percentile {result.percentile:g} among typical faces")
+    if result.side:
+        parts.append("both sides" if result.side == "both" else f"patient's {result.side}")
+    return ", ".join(parts)
+
+
+def _point(point: complex) -> schemas.Point:
+    return round(point.real, 1), round(point.imag, 1)

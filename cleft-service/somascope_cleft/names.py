@@ -1,0 +1,35 @@
+"""Choices that requests and the algorithm share. The API process imports this without torch."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+DEFAULT_GENERATOR = "mobilestylegan"
+GENERATOR_NAME = "[a-z0-9][a-z0-9_-]{0,39}"
+
+Preset = Literal["local", "paper"]
+MapName = Literal["pse", "ssim", "lpips"]
+ColourSpace = Literal["ycbcr", "rgb"]
+Processing = Literal["weighted", "eroded", "plain"]
+Stage = Literal["adapted", "inverted"]
+Side = Literal["left", "right", "both"]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One way from a reconstruction to a score: a cell of the paper's tables."""
+
+    map: MapName
+    processing: Processing
+    colour_space: ColourSpace = "ycbcr"
+    stage: Stage = "adapted"
+
+
+RECIPES = [
+    Recipe(*choices)
+    for choices in itertools.product(*map(get_args, (MapName, Processing, ColourSpace, Stage)))
+]
+
+
+def preset_recipe(preset: Preset, map_name: MapName = "pse") -> Recipe:
+    return Recipe(map_name, "weighted" if preset == "local" else "eroded")

@@ -1,0 +1,41 @@
+"""What the cleft service offers."""
+
+from somascope_cleft import schemas
+from somascope_shared.operations import Operation, Service
+
+SERVICE = Service(
+    name="cleft",
+    summary="How far a nose and lip are from the same face without a cleft",
+    prepare="somascope_cleft.jobs:prepare",
+    operations=(
+        Operation(
+            name="score",
+            summary="Score one face",
+            request=schemas.ScoreRequest,
+            result=schemas.ScoreResult,
+            function="somascope_cleft.jobs:score",
+            admit="somascope_cleft.calibrations.lookup:admit",
+            queue="gpu",
+            time_limit_s=2 * 3600,  # the paper's preset, with StyleGAN2 on one core
+        ),
+        Operation(
+            name="compare",
+            summary="Compare a face before and after",
+            request=schemas.CompareRequest,
+            result=schemas.CompareResult,
+            function="somascope_cleft.jobs:compare",
+            admit="somascope_cleft.calibrations.lookup:admit",
+            queue="gpu",
+            time_limit_s=4 * 3600,
+        ),
+        Operation(
+            name="calibrate",
+            summary="Calibrate the scores against a team's ratings",
+            request=schemas.CalibrateRequest,
+            result=schemas.CalibrateResult,
+            function="somascope_cleft.calibrations.job:calibrate",
+            queue="gpu",
+            time_limit_s=12 * 3600,
+        ),
+    ),
+)

@@ -1,0 +1,113 @@
+"""The pictures that a person judges a score by."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from somascope_cleft.appraisal import Appraisal
+from somascope_cleft.faces.views import View
+from somascope_cleft.window import FRAME_PX, NOSE_AND_MOUTH, WHOLE_FACE
+from somascope_shared.pictures import GREEN, SKY, Picture, captioned, side_by_side
+
+PORTRAIT_PX, TILE_PX = 512, 240
+MAX_PHOTO_PX = 1600
+FEATHER = 0.08  # of the window, over which a reconstruction fades into the photograph
+
+
+def pictures_of(appraisal: Appraisal) -> dict[str, Picture]:
+    aligned = appraisal.face.cut(WHOLE_FACE, PORTRAIT_PX)
+    return {
+        "heatmap": heat_on_original(appraisal),
+        "aligned": aligned,
+        "reconstruction": _reconstructed(appraisal, aligned),
+        "filmstrip": _filmstrip(appraisal),
+        "landmarks": _landmarks(appraisal),
+    }
+
+
+def heat_on_original(appraisal: Appraisal, longest_px: int = MAX_PHOTO_PX) -> Picture:
+    """The photograph, reduced if it is large, with the heat and a ring around its peak."""
+    face = appraisal.face
+    zoom = min(1, longest_px / max(face.photo.shape))
+    photo = cv2.resize(face.photo.pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    window, heat = face.view(NOSE_AND_MOUTH), _shown_heat(appraisal)
+    matrix = View(window.centre * zoom, window.across * zoom).matrix(len(heat))
+    picture = _with_heat(photo, cv2.warpAffine(heat, matrix, photo.shape[1::-1]))
+    radius = abs(window.across) * zoom / 8
+    if appraisal.side:
+        _ring(picture, appraisal.peak * zoom, radius, SKY, 1 + int(radius / 20))
+    return picture
+
+
+def summary(appraisal: Appraisal, title: str) -> Picture:
+    """The nose and mouth, their reconstruction and the heat, under a title."""
+    original = _original_tile(appraisal)
+    heat = cv2.resize(_shown_heat(appraisal), (TILE_PX, TILE_PX))
+    tiles = [
+        original,
+        _tile(appraisal, appraisal.reconstruction.adapted),
+        _with_heat(original, heat),
+    ]
+    captions = ("Photograph", "Reconstruction", "Difference")
+    return captioned(side_by_side(list(map(captioned, tiles, captions))), title)
+
+
+def _shown_heat(appraisal: Appraisal) -> NDArray[np.float32]:
+    """From 0 to 1. A face that does not stand out is drawn faintly, for it has a peak as well."""
+    heat = appraisal.heat[0, 0].numpy()
+    strength = 1 if appraisal.side else 0.3
+    return np.asarray(strength * np.sqrt(heat / max(heat.max(), 1e-20)), np.float32)
+
+
+def _with_heat(photo: cv2.typing.MatLike, heat: cv2.typing.MatLike) -> Picture:
+    colours = cv2.applyColorMap((heat * 255).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
+    opacity = np.minimum(heat * 2, 0.8, dtype=np.float32)
+    return np.asarray(cv2.blendLinear(colours.copy(), photo, opacity, 1 - opacity), np.uint8)
+
+
+def _reconstructed(appraisal: Appraisal, aligned: Picture) -> Picture:
+    window = appraisal.reconstruction.window.rescaled(FRAME_PX, PORTRAIT_PX)
+    drawn = _picture(appraisal.reconstruction.adapted, window.shape[0])
+    if drawn.shape == aligned.shape:
+        return drawn
+    ramp = np.minimum((1 - abs(np.linspace(-1, 1, len(drawn), dtype="f4"))) / (2 * FEATHER), 1)
+    opacity, result = np.outer(ramp, ramp), aligned.copy()
+    result[window.slices] = cv2.blendLinear(drawn, aligned[window.slices], opacity, 1 - opacity)
+    return result
+
+
+def _filmstrip(appraisal: Appraisal) -> Picture:
+    tiles = [
+        captioned(_tile(appraisal, frame), f"Adaptation step {step}" if step else "Inversion")
+        for step, frame in appraisal.reconstruction.frames.items()
+    ]
+    return side_by_side([*tiles, captioned(_original_tile(appraisal), "Photograph")])
+
+
+def _landmarks(appraisal: Appraisal) -> Picture:
+    window, zoom = NOSE_AND_MOUTH.grown(24), 6
+    picture = appraisal.face.cut(window, FRAME_PX * zoom)
+    for point in appraisal.face.framed_landmarks().values():
+        _ring(picture, (point - complex(window.left, window.top)) * zoom, 4, GREEN, cv2.FILLED)
+    return captioned(picture, "The symmetry measures rest on these points. Correct any that miss.")
+
+
+def _ring(
+    picture: Picture, at: complex, radius: float, colour: tuple[int, ...], width: int
+) -> None:
+    cv2.circle(picture, (int(at.real), int(at.imag)), round(radius), colour, width, cv2.LINE_AA)
+
+
+def _original_tile(appraisal: Appraisal) -> Picture:
+    return appraisal.face.cut(NOSE_AND_MOUTH, FRAME_PX * TILE_PX // NOSE_AND_MOUTH.shape[0])
+
+
+def _tile(appraisal: Appraisal, image: Tensor) -> Picture:
+    return _picture(appraisal.reconstruction.nose_and_mouth(image), TILE_PX)
+
+
+def _picture(image: Tensor, size: int) -> Picture:
+    pixels = (image[0].permute(1, 2, 0) * 255).round().byte().contiguous().numpy()
+    method = cv2.INTER_AREA if size < len(pixels) else cv2.INTER_LANCZOS4
+    return np.asarray(cv2.resize(pixels, (size, size), interpolation=method), np.uint8)

@@ -1,0 +1,30 @@
+"""The two ways to fit a face: the default, and the paper's."""
+
+from dataclasses import dataclass
+
+from somascope_cleft.fitting.adaptation import Adaptation
+from somascope_cleft.fitting.inversion import Inversion
+from somascope_cleft.names import Preset
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    whole_face: bool
+    """Fit every pixel at full resolution, suspect or not; otherwise the trusted nose and mouth."""
+    inversion: Inversion
+    adaptation: Adaptation
+
+
+PLANS: dict[Preset, Plan] = {
+    "local": Plan(
+        whole_face=False,
+        inversion=Inversion(steps=24, rate=0.06, prior=0.3, layer_rate=0.06),
+        adaptation=Adaptation(steps=10, rate=0.003),
+    ),
+    "paper": Plan(
+        whole_face=True,
+        inversion=Inversion(steps=450, rate=0.04, prior=0.1),
+        # Slow enough that after the paper's 50 steps the person has returned and the cleft has not.
+        adaptation=Adaptation(steps=50, rate=0.0003),
+    ),
+}

@@ -1,0 +1,1 @@
+"""Generated faces and drawn anomalies, for training, tests and the demo."""

@@ -1,0 +1,1 @@
+"""For outcome studies: how the scores agree with a team's own ratings."""

@@ -1,0 +1,93 @@
+"""A team's ratings, read from their table and checked against their photographs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from somascope_cleft.studies.statistics import Groups, Values
+from somascope_shared.errors import Refusal
+from somascope_shared.operations import Schema
+from somascope_shared.sheets import Fault, read_sheet, refuse_faults
+from somascope_shared.uploads import Upload
+
+MIN_PATIENTS = 10
+"""Two for each of five folds. Intervals are wide until there are several dozen."""
+MAX_PHOTOGRAPHS, MAX_RATERS = 5000, 1000
+
+
+class RatingRow(Schema):
+    photograph: str
+    patient: str
+    rater: str
+    rating: float | None = Field(None, ge=-1e6, le=1e6)
+    """Empty where a rater passed over a photograph."""
+
+
+@dataclass(frozen=True)
+class Ratings:
+    photographs: list[str]
+    patients: Groups
+    values: Values
+    """(photographs, raters), NaN where there is no rating."""
+
+    def only(self, photographs: set[str]) -> "Ratings":
+        kept = np.array([name in photographs for name in self.photographs])
+        values = self.values[kept]
+        names = [name for name in self.photographs if name in photographs]
+        return Ratings(names, self.patients[kept], values[:, np.isfinite(values).any(0)])
+
+    def check_enough(self, which: str = "rated") -> None:
+        if (count := len(set(self.patients))) < MIN_PATIENTS:
+            raise Refusal(
+                "too_few_patients",
+                f"{count} patients have a {which} photograph; at least {MIN_PATIENTS} are needed.",
+            )
+        if np.ptp(np.nanmean(self.values, axis=1)) == 0:
+            raise Refusal("constant_ratings", "Every photograph has the same mean rating.")
+
+
+def read_ratings(upload: Upload, find: Callable[[str], str]) -> Ratings:
+    """`find` gives the archive's name for a photograph as the table spells it.
+
+    Patients and raters are matched whatever their letter case. A rater's repeats are averaged.
+    """
+    patient_of: dict[str, str] = {}
+    given: dict[tuple[str, str], list[float]] = {}
+    faults = []
+    for row in read_sheet(upload, RatingRow).rows:
+        if row.value.rating is None:
+            continue
+        try:
+            photograph = find(row.value.photograph)
+        except Refusal as refusal:
+            faults.append(Fault(row.number, "photograph", refusal.detail))
+            continue
+        patient = row.value.patient.casefold()
+        if patient_of.setdefault(photograph, patient) != patient:
+            faults.append(Fault(row.number, "patient", "This photograph has another patient above"))
+        given.setdefault((photograph, row.value.rater.casefold()), []).append(row.value.rating)
+
+    with upload.blamed():
+        refuse_faults(faults)
+        ratings = _tabulated(patient_of, given)
+        ratings.check_enough()
+    return ratings
+
+
+def _tabulated(patient_of: dict[str, str], given: dict[tuple[str, str], list[float]]) -> Ratings:
+    photographs, raters = (
+        {name: index for index, name in enumerate(sorted({key[part] for key in given}))}
+        for part in (0, 1)
+    )
+    if len(photographs) > MAX_PHOTOGRAPHS or len(raters) > MAX_RATERS:
+        raise Refusal(
+            "too_many_ratings",
+            f"The limits are {MAX_PHOTOGRAPHS} photographs and {MAX_RATERS} raters. Send a sample.",
+        )
+    values = np.full((len(photographs), len(raters)), np.nan)
+    for (photograph, rater), repeats in given.items():
+        values[photographs[photograph], raters[rater]] = sum(repeats) / len(repeats)
+    patients = np.unique([patient_of[name] for name in photographs], return_inverse=True)[1]
+    return Ratings(list(photographs), patients, values)

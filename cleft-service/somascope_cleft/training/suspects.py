@@ -1,0 +1,75 @@
+"""Trains the network that marks suspect pixels, on typical faces and drawn anomalies."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from somascope_cleft.dataset import listed_faces, read_file
+from somascope_cleft.generators.registry import load_model
+from somascope_cleft.resnet import load_pretrained
+from somascope_cleft.simulation.faces import generated_face
+from somascope_cleft.suspects import SuspectNetwork
+from somascope_cleft.training.examples import Source, source_from, training_pair
+from somascope_shared.compute import torch_device
+
+FIRST_SEED = 1000  # lower seeds are left to tests and the demo
+PAIRS_PER_STEP = 12
+LEARNING_RATE = 1.5e-3
+VISIBLE_PIXELS = 4
+"""A drawing that changes fewer labelled pixels than this does not count as an anomaly."""
+
+
+def gather_sources(folder: Path, generated: int) -> list[Source]:
+    """The folder's training faces, counted twice, and some of the generator's own."""
+    listed = [source_from(read_file(face.path)) for face in listed_faces(folder, "training")]
+    generator = load_model().generator
+    seeds = range(FIRST_SEED, FIRST_SEED + generated)
+    drawn = [source_from(generated_face(generator, seed, truncation=0.9)) for seed in seeds]
+    return [source for source in listed * 2 + drawn if source]
+
+
+def train(sources: Sequence[Source], steps: int, report: Callable[[int, float], None]) -> bytes:
+    """The trained weights, as a half-precision safetensors file."""
+    torch.manual_seed(0)
+    rng, device, network = np.random.default_rng(0), torch_device(), SuspectNetwork()
+    load_pretrained(network.encoder)
+    load_pretrained(network.context, "layer3.0.")
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, steps, pct_start=0.08)
+    for step in range(steps):
+        chosen = rng.integers(len(sources), size=PAIRS_PER_STEP)
+        pairs = [training_pair(sources[index], rng) for index in chosen]
+        typical, drawn, labels = (
+            torch.from_numpy(np.stack(part)).to(device) for part in zip(*pairs, strict=True)
+        )
+        logits = network(torch.cat([typical, drawn]).permute(0, 3, 1, 2) / 255)
+        loss = _loss(logits, labels[:, None].float())
+        optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 2)
+        optimiser.step()
+        schedule.step()
+        report(step, loss.item())
+    return packed(network)
+
+
+def packed(network: torch.nn.Module) -> bytes:
+    weights = network.state_dict().items()
+    return safetensors.torch.save({name: value.half().contiguous() for name, value in weights})
+
+
+def _loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Right pixel by pixel, right face by face, and the same through either camera."""
+    truth = torch.cat([torch.zeros_like(labels), labels])
+    pixels = functional.binary_cross_entropy_with_logits(logits, truth)
+    visible = (truth.sum((1, 2, 3)) / VISIBLE_PIXELS).clamp(max=1)
+    faces = functional.binary_cross_entropy_with_logits(logits.logsumexp((1, 2, 3)) - 2, visible)
+    untouched = functional.max_pool2d(labels, 9, 1, 4) == 0
+    difference = torch.sub(*logits.clamp(min=-9).chunk(2))
+    return 10 * pixels + 0.5 * faces + 0.15 * (difference.square() * untouched).mean()

@@ -1,0 +1,63 @@
+"""An operator registers a StyleGAN2, scores with it by the paper's preset, and adds controls."""
+
+from dataclasses import replace
+
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+from somascope.cli import main
+from somascope_cleft import fit_checks, jobs, presets
+from somascope_cleft.generators import registry
+from somascope_cleft.schemas import ScoreRequest
+from somascope_cleft.studies import controls
+from somascope_shared.operations import Run
+from somascope_shared.pictures import encode_png
+from somascope_shared.uploads import Upload
+from tests.cleft.stylegan2_files import nvidia_pickle, random_state
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, ["cleft", *map(str, arguments)], catch_exceptions=False)
+
+
+@pytest.fixture
+def checkpoint(tmp_path, monkeypatch, model):
+    """Random weights draw no face, so the check on the fit is off, and a few steps are plenty."""
+    monkeypatch.setattr(registry, "models_folder", lambda: tmp_path)
+    monkeypatch.setattr("somascope_cleft.reference.models_folder", lambda: tmp_path)
+    monkeypatch.setattr(fit_checks, "MIN_EXPLAINED", -float("inf"))
+    for name, plan in presets.PLANS.items():
+        short = {
+            part: replace(getattr(plan, part), steps=2) for part in ("inversion", "adaptation")
+        }
+        monkeypatch.setitem(presets.PLANS, name, replace(plan, **short))
+    (tmp_path / "ffhq.pkl").write_bytes(nvidia_pickle(random_state()))
+    assert run("register", "tiny", tmp_path / "ffhq.pkl").exit_code == 0
+    return tmp_path / "ffhq.pkl"
+
+
+def test_a_registered_generator_has_percentiles_once_it_has_controls(
+    checkpoint, tmp_path, monkeypatch, typical, cleft
+):
+    def score(**options):
+        photo = Upload.of(encode_png(cleft))
+        return jobs.score(ScoreRequest(photo=photo, generator="tiny", **options), Run())
+
+    folder = tmp_path / "controls"
+    folder.mkdir()
+    Image.fromarray(typical).save(folder / "a.jpg")
+    (folder / "notes.txt").write_text("Consented controls")
+    assert "20 are needed" in run("reference", folder, "--generator", "tiny").output
+
+    monkeypatch.setattr(controls, "MIN_CONTROLS", 1)
+    assert "notes.txt" in run("reference", folder, "--generator", "tiny").output
+    assert score().percentile == 100
+    assert score(preset="paper", map="ssim").percentile is None
+
+
+def test_a_name_is_never_reused_or_taken_as_a_path(checkpoint):
+    assert run("generators").output.split() == ["mobilestylegan", "tiny"]
+    assert "Choose another name" in run("register", "tiny", checkpoint).output
+    assert "lower-case letters" in run("register", "../tiny", checkpoint).output
+    assert "neither a file" in run("register", "other", "ffhq.pt").output
