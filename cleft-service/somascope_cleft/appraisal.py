@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ from somascope_cleft.faces.locating import locate_face
 from somascope_cleft.fit_checks import check_fit
 from somascope_cleft.generators.registry import FaceModel, load_model
 from somascope_cleft.names import DEFAULT_GENERATOR, MapName, Preset, Side, preset_recipe
+from somascope_cleft.precision import one_thread
 from somascope_cleft.presets import PLANS
 from somascope_cleft.reconstruction import Reconstruction, reconstruct
 from somascope_cleft.reference import Distribution, load_reference
@@ -66,7 +68,7 @@ class Appraiser:
     ) -> Appraisal:
         """Align the face, draw it again without its anomaly, and measure the difference."""
         face = locate_face(pixels, landmarks)
-        [reconstruction] = reconstruct([face], self.model, PLANS[self.preset], progress)
+        [reconstruction] = self._reconstruct([face], progress)
         return self._judge(face, reconstruction)
 
     def appraise_each(
@@ -78,13 +80,21 @@ class Appraiser:
         while group := list(itertools.islice(remaining, FACES_AT_ONCE_ON_GPU if together else 1)):
             located = [_or_refusal(lambda each: locate_face(read(each)), item) for item in group]
             faces = [face for face in located if isinstance(face, AlignedFace)]
-            fits = iter(reconstruct(faces, self.model, plan) if faces else [])
+            fits = iter(self._reconstruct(faces, lambda fraction: None) if faces else [])
             for item, face in zip(group, located, strict=True):
                 if isinstance(face, Refusal):
                     yield item, face
                 else:
                     yield item, _or_refusal(self._judge, face, next(fits))
 
+    def _reconstruct(
+        self, faces: list[AlignedFace], progress: Callable[[float], None]
+    ) -> list[Reconstruction]:
+        plan = PLANS[self.preset]
+        with nullcontext() if plan.whole_face else one_thread():
+            return reconstruct(faces, self.model, plan, progress)
+
+    @one_thread()
     def _judge(self, face: AlignedFace, reconstruction: Reconstruction) -> Appraisal:
         check_fit(reconstruction)
         heat = heat_map(reconstruction, preset_recipe(self.preset, self.map_name))

@@ -1,6 +1,8 @@
-"""The number format that the networks run in."""
+"""How the networks run: their number format and their threads."""
 
 import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -15,3 +17,17 @@ def fast_dtype() -> torch.dtype:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For thousands of small operations, which threads slow tenfold when the cores are busy.
+
+    It also keeps sums in one order, so that a score does not depend on the thread setting.
+    """
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

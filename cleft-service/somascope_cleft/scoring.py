@@ -11,6 +11,7 @@ from torch.nn import functional
 from somascope_cleft.lighting import BLACK_LEVEL, LIGHTING_PX, blur, contrast
 from somascope_cleft.maps import MAPS, eroded, to_ycbcr
 from somascope_cleft.names import Recipe, Side
+from somascope_cleft.precision import one_thread
 from somascope_cleft.reconstruction import Reconstruction
 from somascope_cleft.window import NOSE_AND_MOUTH
 
@@ -25,6 +26,7 @@ MIN_SECOND_SIDE = 0.3
 """The share of the stronger side's heat at which the weaker side counts as affected too."""
 
 
+@one_thread()
 def heat_map(reconstruction: Reconstruction, recipe: Recipe) -> Tensor:
     """(1, 1, rows, columns) over the nose and mouth, and zero outside the scored region."""
     drawn = reconstruction.adapted if recipe.stage == "adapted" else reconstruction.frames[0]

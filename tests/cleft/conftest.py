@@ -1,7 +1,6 @@
 """One generated face for all the tests. The third-party weights are fetched on the first run."""
 
 import pytest
-import torch
 
 from somascope_cleft.appraisal import Appraiser
 from somascope_cleft.demo import FACE_SEED
@@ -11,7 +10,6 @@ from somascope_cleft.simulation.faces import generated_face, with_drawn
 
 @pytest.fixture(scope="session")
 def model():
-    torch.set_num_threads(1)
     return load_model()
 
 

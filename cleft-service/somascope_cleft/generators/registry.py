@@ -17,7 +17,7 @@ from somascope_cleft.generators.openvino_ir import RELEASE, released_weights
 from somascope_cleft.generators.shortcuts import Shortcuts, learn_shortcuts
 from somascope_cleft.generators.stylegan2 import StyleGAN2
 from somascope_cleft.names import DEFAULT_GENERATOR, GENERATOR_NAME
-from somascope_cleft.precision import fast_dtype
+from somascope_cleft.precision import fast_dtype, one_thread
 from somascope_shared.compute import torch_device
 from somascope_shared.errors import Refusal
 
@@ -78,6 +78,7 @@ def _path(name: str) -> Path:
     return models_folder() / "generators" / f"{name}.safetensors"
 
 
+@one_thread()
 def _converted_default() -> bytes:
     return _packed(MobileStyleGAN(released_weights()), RELEASE.sha256)
 

@@ -8,6 +8,7 @@ from somascope_cleft.faces.landmarks import named_points
 from somascope_cleft.faces.views import Photo
 from somascope_cleft.generators.base import Generator
 from somascope_cleft.names import Side
+from somascope_cleft.precision import one_thread
 from somascope_cleft.simulation.anomalies import Canvas, with_anomaly
 from somascope_cleft.window import FRAME_PX, Window
 from somascope_shared.pictures import Picture
@@ -15,6 +16,7 @@ from somascope_shared.pictures import Picture
 PORTRAIT = Window(top=32, left=40, bottom=248, right=216)
 
 
+@one_thread()
 def generated_face(generator: Generator, seed: int, truncation: float = 0.7) -> Picture:
     """A portrait. Lower `truncation` keeps it nearer the average face."""
     size = generator.latent_size
