@@ -21,7 +21,7 @@ class MatDevice(Record):
 
 class MatSession(Record):
     __tablename__ = "matti_sessions"
-    __table_args__ = (Index(None, "project", "subject", "id"),)
+    __table_args__ = (Index("ix_matti_sessions_of_subject", "project", "subject", "id"),)
     kind = "session"
 
     device_id: Mapped[str | None] = mapped_column(
@@ -35,10 +35,7 @@ class MatSession(Record):
     frames: Mapped[int] = mapped_column(default=0)
     """How many are stored, counting any that were sent twice."""
     measures: Mapped[dict[str, Any] | None]
-    job_id: Mapped[str | None] = mapped_column(
-        ForeignKey("jobs.id", ondelete="SET NULL"), index=True
-    )
-    """The latest analysis, which holds the report."""
+    """From the latest analysis. They outlive its job."""
 
 
 class MatChunk(Base):

@@ -1,0 +1,1 @@
+"""From a recording of frames to the measures that therapists use."""

@@ -1,0 +1,44 @@
+"""Frames in time, from a session or an uploaded file."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from somascope_matti.feet import Side
+from somascope_matti.sensor import Cells, Sensor
+
+Series = NDArray[np.float64]
+
+GAP_S = 0.5  # nothing is measured across a longer pause between frames
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recording:
+    times_s: Series
+    """Strictly increasing, from zero."""
+    frames: Cells
+    """(n, rows, columns). It may be mapped from a file, so it is read a frame at a time."""
+    sensor: Sensor
+    response_known: bool = True
+    """If not, the sensor's exponent is a guess that the recording may improve on."""
+    insole: Side | None = None
+    """For a sensor worn in a shoe, whose foot it is under."""
+
+    @property
+    def interval_s(self) -> float:
+        return float(np.median(np.diff(self.times_s))) if len(self.times_s) > 1 else 0.0
+
+    def stretches(self) -> list[slice]:
+        """The runs of frames with no gap in them."""
+        longest = max(GAP_S, 3 * self.interval_s)
+        breaks = (np.flatnonzero(np.diff(self.times_s) > longest) + 1).tolist()
+        return [
+            slice(a, b) for a, b in zip([0, *breaks], [*breaks, len(self.times_s)], strict=True)
+        ]
+
+
+def runs(flags: NDArray[np.bool_]) -> list[slice]:
+    """Each unbroken run of true values."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]

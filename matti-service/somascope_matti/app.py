@@ -1,0 +1,7 @@
+from somascope_matti.operations import SERVICE
+from somascope_matti.routes import devices, frames, live, sessions, subjects
+from somascope_shared.web.service import create_app
+
+app = create_app(
+    SERVICE, live.router, frames.router, devices.router, sessions.router, subjects.router
+)

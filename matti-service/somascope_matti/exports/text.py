@@ -1,0 +1,93 @@
+"""What the text formats share: frames as blocks of numbers under a title line."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from somascope_matti.grid import Floats
+from somascope_shared.errors import Refusal
+
+NUMBER = r"(\d{1,12}(?:[.,]\d+)?)"
+MOST_HEADER_LINES = 2_000_000  # zebris puts a line for every frame ahead of the first
+
+
+@dataclass
+class Block:
+    """A frame's title, and the lines from there to the next title."""
+
+    title: re.Match[str]
+    line: int
+    lines: list[str] = field(default_factory=list)
+
+    def matrix(self, rows: Sequence[str]) -> Floats:
+        return matrix(rows, f"The frame at line {self.line}")
+
+
+def split(lines: Iterable[str], title: str) -> tuple[str, Iterator[Block]]:
+    """The text ahead of the first title, and the blocks, which are read as they are asked for."""
+    pattern, numbered = re.compile(title, re.IGNORECASE), enumerate(lines, start=1)
+    header: list[str] = []
+
+    def blocks(block: Block) -> Iterator[Block]:
+        for number, line in numbered:
+            if match := pattern.match(line):
+                yield block
+                block = Block(match, number)
+            elif line.strip(" \t,;\n"):
+                block.lines.append(line)
+        yield block
+
+    for number, line in numbered:
+        if match := pattern.match(line):
+            return "".join(header), blocks(Block(match, number))
+        if number <= MOST_HEADER_LINES:
+            header.append(line)
+    raise damaged("It has a header but no frames.")
+
+
+def separator_of(line: str) -> str | None:
+    """None stands for spaces."""
+    return next((mark for mark in "\t;|," if mark in line), None)
+
+
+def matrix(rows: Sequence[str], place: str) -> Floats:
+    """Rows of numbers, with a decimal comma wherever the comma is not the separator."""
+    if not rows:
+        raise damaged(f"{place} is empty.")
+    separator = separator_of(rows[0])
+    tidy = (row.rstrip(" \t;|,\n") for row in rows)
+    try:
+        return np.loadtxt(
+            tidy if separator == "," else (row.replace(",", ".") for row in tidy),
+            np.float32,
+            comments=None,
+            delimiter=separator,
+            ndmin=2,
+        )
+    except ValueError:
+        raise damaged(f"{place} has a cell that is not a number, or a row that is short.") from None
+
+
+def stacked(frames: Sequence[Floats], expected: float | None = None) -> Floats:
+    """The frames as one array. `expected` is how many the header announced."""
+    for index, frame in enumerate(frames):
+        if frame.shape != frames[0].shape:
+            sizes = [" x ".join(map(str, each.shape)) for each in (frame, frames[0])]
+            raise damaged(
+                f"Frame {index + 1} of the file is {sizes[0]}, and the first is {sizes[1]}."
+            )
+    if expected is not None and len(frames) < expected:
+        raise damaged(f"It holds {len(frames)} of the {expected:.0f} frames that it announces.")
+    return np.stack(frames)
+
+
+def find(pattern: str, text: str) -> float | None:
+    """The number that the pattern's first group matches."""
+    match = re.search(pattern, text, re.IGNORECASE | re.MULTILINE)
+    return float(match[1].replace(",", ".")) if match else None
+
+
+def damaged(cause: str) -> Refusal:
+    return Refusal("damaged_recording", f"{cause} It may be cut off: export or copy it again.")

@@ -1,0 +1,66 @@
+"""Finding the feet in one frame, with no memory of any other."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from somascope_matti.arrangement import STRADDLE_MM, arrange, probability
+from somascope_matti.candidates import Candidate, Contact, Method, Pose
+from somascope_matti.grid import Frame
+from somascope_matti.loads import Load, other_contacts, share_out
+
+Side = Literal["left", "right", "unknown"]
+
+# A real foot is nearly always above the first. Paws in a row and knees are mostly below the second.
+ALONE_CERTAINTY, PAIR_CERTAINTY, PARTNER_CERTAINTY = 0.95, 0.75, 0.3
+LEAST_SIDE_ODDS = 1.0  # 73 %: a lone heel or forefoot that shows less is given no side
+
+
+@dataclass(frozen=True, slots=True)
+class Foot:
+    side: Side
+    pose: Pose
+    contact: Contact
+    load: Load
+    confidence: float
+    """The probability that this is a foot, of this side, pointing this way."""
+    id: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """Everything on the mat at one moment."""
+
+    feet: list[Foot]
+    others: list[Load]
+
+
+def find_feet(frame: Frame, method: Method, response_exponent: float = 1.0) -> Sighting:
+    candidates = believed(method(frame))
+    readings = arrange(candidates)
+    shares = share_out(frame.level, [reading.pose for reading in readings], response_exponent)
+    feet = []
+    for candidate, reading, load in zip(candidates, readings, shares.feet, strict=True):
+        told = candidate.contact == "whole" or reading.side_odds >= LEAST_SIDE_ODDS
+        side: Side = ("right" if reading.is_right else "left") if told else "unknown"
+        sure = confidence(candidate.certainty, reading.side_odds, reading.direction_odds)
+        feet.append(Foot(side, reading.pose, candidate.contact, load, sure))
+    return Sighting(feet, other_contacts(shares, response_exponent))
+
+
+def believed(candidates: list[Candidate]) -> list[Candidate]:
+    """The candidates to take as feet. Feet come in pairs, so one vouches for a doubtful other."""
+    ranked = sorted(candidates, key=lambda candidate: -candidate.certainty)
+    for count in range(0, len(ranked), 2):
+        first, second = ranked[count], ranked[count + 1 : count + 2]
+        near = second and math.dist(first.anchor_mm, second[0].anchor_mm) <= STRADDLE_MM
+        alone = first.certainty >= ALONE_CERTAINTY
+        least = (PARTNER_CERTAINTY if alone else PAIR_CERTAINTY) if near else ALONE_CERTAINTY
+        if not second or second[0].certainty < least:
+            return ranked[: count + alone]
+    return ranked
+
+
+def confidence(certainty: float, side_odds: float, direction_odds: float) -> float:
+    # The two are mostly wrong together: a foot read backwards is also read as the other side.
+    return certainty * probability(min(side_odds, direction_odds))

@@ -1,0 +1,1 @@
+"""Registered mats: their frames on the wire, their tracked state, and their recordings."""

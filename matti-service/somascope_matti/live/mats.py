@@ -1,0 +1,201 @@
+"""Tracking a registered mat, on whichever replica its frames reach.
+
+A replica works on its own copy of the mat's state and then swaps it into Redis, on condition that
+nobody else has meanwhile. That takes one round trip a frame, which also publishes the result.
+"""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import from_json, to_json
+from redis import RedisError
+from sqlalchemy import update
+
+from somascope_matti.bodies import Records
+from somascope_matti.clock import Arrival
+from somascope_matti.health import Health
+from somascope_matti.live.profiles import sensor_of
+from somascope_matti.live.state import State
+from somascope_matti.live.storage import LONGEST_SESSION, open_session_of
+from somascope_matti.methods import load_method
+from somascope_matti.reporting.sightings import describe
+from somascope_matti.schemas.devices import Profile
+from somascope_matti.sensor import Cells, Sensor
+from somascope_matti.tracking import Tracker
+from somascope_shared.backend import Backend
+from somascope_shared.errors import Conflict
+from somascope_shared.tables.base import now
+from somascope_shared.tables.matti import MatDevice
+
+SETUP_FRESH_S = 5.0  # changes are announced through Redis; this covers an announcement being lost
+STATE_KEPT_S = 86_400
+MOST_PUBLISHED = 60  # of one post: a backlog is of no use to someone watching live
+ATTEMPTS = 8
+
+_SWAP = f"""
+if (redis.call('HGET', KEYS[1], 'version') or '') ~= ARGV[1] then return 0 end
+redis.call('HSET', KEYS[1], 'version', ARGV[2], 'state', ARGV[3])
+redis.call('EXPIRE', KEYS[1], {STATE_KEPT_S})
+for i = 4, #ARGV do redis.call('PUBLISH', KEYS[1], ARGV[i]) end
+return 1
+"""
+
+
+def key_of(device_id: str) -> str:
+    """Names both the mat's state and the channel of its results."""
+    return f"somascope:matti:{device_id}"
+
+
+def announce_change(backend: Backend, device_id: str) -> None:
+    """Make every replica read the device and its session again before its next frame."""
+    token = secrets.token_hex(8)
+    with suppress(RedisError), backend.redis.pipeline() as pipeline:
+        pipeline.hset(key_of(device_id), mapping={"version": token, "setup": token})
+        pipeline.expire(key_of(device_id), STATE_KEPT_S)
+        pipeline.execute()
+
+
+def stored_state(backend: Backend, device_id: str) -> State:
+    with suppress(RedisError):
+        stored: Any = backend.redis.hget(key_of(device_id), "state")
+        return State.parse(stored)
+    return State()
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the record says of a mat."""
+
+    profile: Profile
+    sensor: Sensor
+    dead_lines: tuple[list[int], list[int]]
+    session_id: str | None
+    read_at: float
+
+
+@dataclass(frozen=True)
+class Tracked:
+    records: Records
+    answers: list[bytes]
+    """A `LiveResult` as JSON for each record."""
+    session_id: str | None
+
+
+class LiveMat:
+    """One replica's copy of one mat."""
+
+    def __init__(self, backend: Backend, project: str, device_id: str) -> None:
+        self._backend, self._project, self._id = backend, project, device_id
+        self._swap = backend.async_redis.register_script(_SWAP)
+        self._turn = asyncio.Lock()
+        self._setup: Setup | None = None
+        self._state = State()
+        self._version: bytes | None = None  # None while the state is not known to be Redis's
+        self._announcement = b""
+
+    async def setup(self) -> Setup:
+        """Raises if the project has no such device."""
+        async with self._turn:
+            return await self._synchronised()
+
+    async def track(self, read: Callable[[Profile], Records], *, many: bool = False) -> Tracked:
+        """Track the frames that `read` makes of a message. With `many`, it is read in a thread."""
+        async with self._turn:
+            for _ in range(ATTEMPTS):
+                setup = await self._synchronised(check=many)
+                records = (
+                    await asyncio.to_thread(read, setup.profile) if many else read(setup.profile)
+                )
+                expected, self._version = self._version, None
+                answers, news = await self._advance(setup, records)
+                if await self._commit(expected or b"", news):
+                    return Tracked(records, answers, setup.session_id)
+        raise Conflict("mat_busy", "Two senders are posting as this mat. Give each its own device.")
+
+    async def _synchronised(self, *, check: bool = False) -> Setup:
+        setup = self._setup
+        if setup is None or self._version is None or check:
+            with suppress(RedisError):  # without Redis, this replica goes on from its own copy
+                held: Any = await self._backend.async_redis.hgetall(key_of(self._id))
+                if held.get(b"version", b"") != self._version:
+                    self._state = State.parse(held[b"state"]) if b"state" in held else self._bare()
+                if held.get(b"setup", b"") != self._announcement:
+                    setup = None
+                self._version, self._announcement = (
+                    held.get(b"version", b""),
+                    held.get(b"setup", b""),
+                )
+        if setup is None or time.monotonic() - setup.read_at > SETUP_FRESH_S:
+            self._setup = None
+            setup = self._setup = await asyncio.to_thread(self._read_setup)
+            self._state.fit(setup.profile)
+        return setup
+
+    def _bare(self) -> State:
+        return State(self._state.layout, tracker=Tracker(next_id=self._state.tracker.next_id))
+
+    def _read_setup(self) -> Setup:
+        """Read the device and its session, and save the dead lines if they have changed."""
+        with self._backend.db.read() as db:
+            device = MatDevice.find(db, self._project, self._id)
+            session = open_session_of(db, self._id)
+        profile, saved = (
+            Profile.model_validate(device.profile),
+            (device.dead_rows, device.dead_columns),
+        )
+        rows, columns = self._state.health(profile, *saved).dead_lines
+        if (rows, columns) != saved:
+            with self._backend.db.write() as db:
+                db.execute(
+                    update(MatDevice)
+                    .filter_by(id=self._id)
+                    .values(dead_rows=rows, dead_columns=columns)
+                )
+        recording = session.id if session and now() - session.created_at < LONGEST_SESSION else None
+        return Setup(profile, sensor_of(profile), (rows, columns), recording, time.monotonic())
+
+    async def _advance(self, setup: Setup, records: Records) -> tuple[list[bytes], list[bytes]]:
+        """Every frame's answer, and those of them that are news."""
+        state, times = self._state, records["t"].tolist()
+        health = state.health(setup.profile, *setup.dead_lines)
+        answers: list[bytes] = []
+        news: list[bytes] = []
+        for t, cells, arrival in zip(
+            times, records["cells"], state.clock.admit(times), strict=True
+        ):
+            if answers:
+                await asyncio.sleep(0)  # other mats get a turn between the frames of a long post
+            result = self._step(setup, health, t, cells, arrival)
+            answers.append(to_json({"t": t, **result, "ignored": arrival == "late"}))
+            if arrival != "late":
+                news.append(answers[-1])
+                state.latest = answers[-1].decode()
+        state.suspicion, state.received_at = health.suspicion.tobytes(), time.time()
+        return answers, news[-MOST_PUBLISHED:]
+
+    def _step(
+        self, setup: Setup, health: Health, t: float, cells: Cells, arrival: Arrival
+    ) -> dict[str, Any]:
+        if arrival == "late":
+            latest = from_json(self._state.latest)
+            return {name: latest[name] for name in ("feet", "other_contacts")}
+        sensor, method = setup.sensor, load_method(setup.profile.method)
+        frame = health.read(sensor, cells)
+        sighting = self._state.tracker.update(t, frame, method, sensor.response_exponent)
+        return describe(sighting, sides_known=sensor.mirrored is not None)
+
+    async def _commit(self, expected: bytes, news: list[bytes]) -> bool:
+        version = secrets.token_bytes(8)
+        try:
+            swapped = await self._swap(
+                [key_of(self._id)], [expected, version, self._state.dump(), *news]
+            )
+        except RedisError:
+            return True  # the mat is still answered and recorded
+        self._version = version if swapped else None
+        return bool(swapped)

@@ -1,0 +1,48 @@
+"""The two methods by name, loaded once from the shipped weights or from a lab's own."""
+
+import functools
+import hashlib
+from pathlib import Path
+
+import numpy as np
+
+from somascope_matti import discriminant, network
+from somascope_matti.candidates import Method
+from somascope_matti.feet import find_feet
+from somascope_matti.loads import other_contacts, share_out
+from somascope_matti.sensor import Sensor
+from somascope_matti.simulation.mat import Mat
+from somascope_matti.simulation.movement import Person
+from somascope_shared.settings import Settings
+
+SHIPPED = Path(__file__).parent / "weights"
+FILES = {"network": network.FILES, "discriminant": (discriminant.FILE,)}
+
+
+@functools.cache
+def weights_folder() -> Path:
+    own = Settings().models_dir / "matti"
+    complete = all((own / name).is_file() for names in FILES.values() for name in names)
+    return own if complete else SHIPPED
+
+
+@functools.cache
+def load_method(name: str, folder: Path | None = None) -> Method:
+    kind = network.Network if name == "network" else discriminant.Discriminants
+    return kind.load(folder or weights_folder())
+
+
+@functools.cache
+def digests(name: str) -> dict[str, str]:
+    """The SHA-256 of each file that a method runs on."""
+    folder = weights_folder()
+    return {file: hashlib.sha256((folder / file).read_bytes()).hexdigest() for file in FILES[name]}
+
+
+def prepare() -> None:
+    """Load both methods and run each step once, so that numba has compiled it."""
+    rng = np.random.default_rng(0)
+    frame = Sensor().read(Mat.aged(rng).feel(Person().standing()(0), rng))
+    other_contacts(share_out(frame.level, [], 1.0), 1.0)
+    for name in FILES:
+        find_feet(frame, load_method(name))

@@ -1,0 +1,81 @@
+"""The default method: a small CNN proposes feet, and a perceptron judges each upright patch."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from somascope_matti import patches, proposals
+from somascope_matti.candidates import CONTACTS, Candidate, Pose
+from somascope_matti.grid import Floats, Frame, moved
+from somascope_shared.compute import onnx_session
+
+FILES = ("finder.onnx", "judge.onnx")
+
+LEAST_CERTAINTY = 0.15  # a new foot needs more than this, but it is enough to keep a tracked one
+OVERLAP = 0.2  # of a foot's length, which is about half its width
+
+
+@dataclass(frozen=True)
+class Network:
+    finder: Callable[[Floats], Floats]
+    judge: Callable[[Floats, Floats], Sequence[Floats]]
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        finder, judge = (onnx_session(folder / name, gpu=False) for name in FILES)
+        return cls(
+            lambda planes: finder.run(None, {"planes": planes})[0],
+            lambda patch, context: judge.run(None, {"patch": patch, "context": context}),
+        )
+
+    def __call__(self, frame: Frame) -> list[Candidate]:
+        return self.search(frame, *proposals.loaded_lines(frame.level))
+
+    def search(
+        self, frame: Frame, rows: proposals.Lines, columns: proposals.Lines
+    ) -> list[Candidate]:
+        """The candidates on these rows and columns."""
+        if not len(rows):
+            return []
+        cleaned = frame.level, frame.dead_rows, frame.dead_columns
+        votes = self.finder(proposals.planes(*cleaned, rows, columns))
+        places = proposals.tally(votes[0], rows, columns)
+        if not len(places):
+            return []
+        verdicts = self.judge(*patches.upright(*cleaned, frame.noise, places))
+        columns_of_results = (array.tolist() for array in (places, *verdicts))
+        return _distinct([_candidate(*row) for row in zip(*columns_of_results, strict=True)])
+
+
+def _candidate(
+    place: list[float], classes: list[float], contact: list[float], geometry: list[list[float]]
+) -> Candidate:
+    x, y, axis = place
+    first, second = (
+        Pose(moved((x, y), axis + half, ahead, right), (axis + half + turn) % 360, length, error)
+        for half, (ahead, right, turn, error, length) in zip((0, 180), geometry, strict=True)
+    )
+    top = max(classes)
+    odds = [math.exp(logit - top) for logit in classes]
+    kind = CONTACTS[contact.index(max(contact))]
+    return Candidate((x, y), (first, second), tuple(classes[1:]), kind, 1 - odds[0] / sum(odds))
+
+
+def _distinct(candidates: list[Candidate]) -> list[Candidate]:
+    """Of the candidates that claim the same contact, the most certain."""
+    kept: list[Candidate] = []
+    for candidate in sorted(candidates, key=lambda c: -c.certainty):
+        if candidate.certainty >= LEAST_CERTAINTY and not any(
+            _covers(other, candidate) or _covers(candidate, other) for other in kept
+        ):
+            kept.append(candidate)
+    return kept
+
+
+def _covers(one: Candidate, other: Candidate) -> bool:
+    pose = one.likeliest
+    if one.contact == "whole":
+        return pose.distance_mm(other.anchor_mm) < OVERLAP * pose.length_mm
+    return math.dist(one.anchor_mm, other.anchor_mm) < OVERLAP * pose.length_mm

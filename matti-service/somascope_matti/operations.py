@@ -1,0 +1,31 @@
+"""The jobs that the matti service offers. Its direct and live routes are in `routes`."""
+
+from somascope_matti.schemas.measures import Assessment, RecordingRequest
+from somascope_matti.schemas.sessions import AnalysisRequest
+from somascope_shared.operations import Operation, Service
+
+SERVICE = Service(
+    name="matti",
+    summary="Which foot stands where on a pressure mat, and what that says of balance and gait.",
+    prepare="somascope_matti.methods:prepare",
+    operations=(
+        Operation(
+            name="recording",
+            summary="Measure balance and gait in a recorded file",
+            request=RecordingRequest,
+            result=Assessment,
+            function="somascope_matti.jobs:recording",
+            time_limit_s=900,
+        ),
+        Operation(
+            name="analysis",
+            path="/sessions/{session}/analysis",
+            summary="Measure balance and gait in a stored session",
+            request=AnalysisRequest,
+            result=Assessment,
+            function="somascope_matti.jobs:analysis",
+            admit="somascope_matti.live.storage:admit_analysis",
+            time_limit_s=900,
+        ),
+    ),
+)

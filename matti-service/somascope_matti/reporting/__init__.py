@@ -1,0 +1,1 @@
+"""Results as callers and therapists get them: JSON, tables and pictures."""

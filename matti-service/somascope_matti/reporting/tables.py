@@ -1,0 +1,49 @@
+"""An assessment as CSV."""
+
+import math
+
+import numpy as np
+
+from somascope_matti.analysis.pipeline import Analysis
+from somascope_matti.analysis.recording import Series
+from somascope_matti.schemas.measures import Assessment, Measures, StepView
+from somascope_shared.sheets import write_csv
+
+MEASURES = [name for name in Measures.model_fields if name != "unavailable"]
+SIDES = ("left", "right", "unknown")
+
+
+def measures_csv(result: Assessment) -> bytes:
+    rows = [(name, getattr(result, name), result.unavailable.get(name)) for name in MEASURES]
+    return write_csv(["measure", "value", "unavailable"], rows)
+
+
+def steps_csv(result: Assessment) -> bytes:
+    names = [name for name in StepView.model_fields if name != "center_mm"]
+    rows = [
+        [*(getattr(step, name) for name in names), *(step.center_mm or (None, None))]
+        for step in result.steps
+    ]
+    return write_csv([*names, "x_mm", "y_mm"], rows)
+
+
+def loads_csv(analysis: Analysis) -> bytes:
+    """A row for each frame: the load on each side, and the centre of pressure, unfiltered."""
+    loads, cop_mm = load_curves(analysis)
+    table = np.column_stack([analysis.recording.times_s.round(4), loads.round(3), cop_mm.round(2)])
+    rows = ([*row[:-2], None, None] if math.isnan(row[-1]) else row for row in table.tolist())
+    return write_csv(["t_s", *(f"{side}_load" for side in SIDES), "cop_x_mm", "cop_y_mm"], rows)
+
+
+def load_curves(analysis: Analysis) -> tuple[Series, Series]:
+    """(n, 3) loads in the order of `SIDES`, and (n, 2) centres of pressure, or NaN."""
+    count, sides_known = (
+        len(analysis.recording.times_s),
+        analysis.recording.sensor.mirrored is not None,
+    )
+    loads, moments = np.zeros((count, len(SIDES))), np.zeros((count, 2))
+    for foot in (step.footfall for step in analysis.steps):
+        loads[foot.frames, SIDES.index(foot.side if sides_known else "unknown")] += foot.load
+        moments[foot.frames] += foot.load[:, None] * foot.cop_mm
+    total = loads.sum(axis=1, keepdims=True)
+    return loads, moments / np.where(total > 0, total, np.nan)

@@ -1,0 +1,107 @@
+"""A registered mat's frames coming in, and its results going out."""
+
+import asyncio
+import functools
+import json
+from collections import deque
+from contextlib import suppress
+
+from fastapi import APIRouter, Request, Response, WebSocket, WebSocketDisconnect
+from fastapi.responses import StreamingResponse
+from pydantic_core import to_json
+
+from somascope_matti import bodies
+from somascope_matti.live import subscriptions
+from somascope_matti.live.mats import LiveMat
+from somascope_matti.routes import common
+from somascope_matti.schemas.devices import LiveResults, TimedFrames
+from somascope_shared.backend import get_backend
+from somascope_shared.errors import Problem, Refusal, TooLarge, as_problem
+from somascope_shared.web.internal import Project
+
+EVENTS = "text/event-stream"
+BRIEF_BYTES = 50_000  # read on the event loop
+GROUPS_IN_FLIGHT = 2  # one being written and one being gathered: under a second in all
+
+router = APIRouter(prefix="/devices/{device_id}")
+
+
+@router.post(
+    "/frames",
+    summary="Post a mat's frames, and get its tracked feet",
+    response_model=LiveResults,
+    openapi_extra=common.body_of(TimedFrames, bodies.RECORDS),
+)
+async def post_frames(request: Request, project: Project, device_id: str) -> Response:
+    """Each binary record is a little-endian float64 time in seconds, then the cells row by row.
+
+    If the mat is in a session, the frames are on the disk before the answer is sent. The WebSocket
+    at `/v1/matti/devices/{device_id}/stream` takes the same records and answers each with one frame
+    of this result.
+    """
+    body = await request.body()
+    await common.warmed_up()
+    read = functools.partial(bodies.read_records, body, common.media_type_of(request))
+    tracked = await common.live_mat(project, device_id).track(read, many=len(body) > BRIEF_BYTES)
+    if tracked.session_id:
+        await common.recorder().store(tracked.session_id, tracked.records)
+    parts = b",".join(tracked.answers), to_json(tracked.session_id)
+    return common.json_response(b'{"frames":[%s],"session":%s}' % parts)
+
+
+@router.websocket("/stream")
+async def stream(socket: WebSocket, project: Project, device_id: str) -> None:
+    await common.warmed_up()
+    mat = common.live_mat(project, device_id)
+    await mat.setup()
+    await socket.accept()
+    with suppress(WebSocketDisconnect):
+        try:
+            await _serve(socket, mat)
+        except WebSocketDisconnect:
+            raise
+        except Exception as error:
+            problem = as_problem(error)
+            await _send_problem(socket, problem)
+            await socket.close(1011 if problem.status >= 500 else 1008, problem.code)
+
+
+@router.get(
+    "/events",
+    summary="Subscribe to a mat's live results",
+    response_class=StreamingResponse,
+    responses=common.file_of(EVENTS),
+)
+async def events(project: Project, device_id: str) -> Response:
+    """Server-sent events, each one frame's result. A reader that falls behind skips frames."""
+    await common.live_mat(project, device_id).setup()
+    return StreamingResponse(subscriptions.events(get_backend(), device_id), media_type=EVENTS)
+
+
+async def _serve(socket: WebSocket, mat: LiveMat) -> None:
+    """Answer each frame. A bad message gets its problem as the answer, and the stream goes on."""
+    unstored: deque[asyncio.Future[None]] = deque()
+    while (message := await socket.receive())["type"] == "websocket.receive":
+        body = message.get("bytes")
+        content = (
+            (message["text"].encode(), bodies.JSON) if body is None else (body, bodies.RECORDS)
+        )
+        try:
+            read = functools.partial(bodies.read_records, *content)
+            tracked = await mat.track(read, many=len(content[0]) > BRIEF_BYTES)
+        except (Refusal, TooLarge) as problem:
+            await _send_problem(socket, problem)
+            continue
+        if tracked.session_id:
+            stored = common.recorder().store_soon(tracked.session_id, tracked.records)
+            if stored not in unstored:
+                unstored.append(stored)
+        # A stream is answered ahead of the disk, but never far ahead, and never after a failure.
+        while unstored and (unstored[0].done() or len(unstored) > GROUPS_IN_FLIGHT):
+            await asyncio.shield(unstored.popleft())
+        for answer in tracked.answers:
+            await socket.send_text(answer.decode())
+
+
+async def _send_problem(socket: WebSocket, problem: Problem) -> None:
+    await socket.send_text(json.dumps({"error": problem.document()}))

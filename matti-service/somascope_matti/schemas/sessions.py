@@ -1,0 +1,69 @@
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from somascope_matti.schemas.devices import LiveResult
+from somascope_matti.schemas.frames import Exponent, MethodName
+from somascope_matti.schemas.measures import Measures
+from somascope_shared.operations import Schema
+
+Subject = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+Test = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+
+
+class NewSession(Schema):
+    device: str
+    subject: Subject
+    """A pseudonym of letters, digits, `_`, `.` and `-`. Never a name."""
+    test: Test
+    """Such as `quiet standing`. Progress compares sessions of the same test."""
+
+
+class SessionView(Schema):
+    id: str
+    device: str | None
+    """Null once the device has been deleted."""
+    subject: str
+    test: str
+    status: Literal["recording", "stopped"]
+    started_at: datetime
+    stopped_at: datetime | None
+    frames: int
+    measures: Measures | None
+    """From the latest analysis."""
+    job: str | None
+    """That analysis, whose files are the report and the tables."""
+
+
+class AnalysisRequest(Schema):
+    """Analyse a session again: after a calibration, say, or with the other method."""
+
+    session: str
+    method: MethodName | None = None
+    """By default, the device's."""
+    response_exponent: Exponent | None = None
+
+
+class ReplayOptions(Schema):
+    start_s: float = Field(0, ge=0)
+    """From the session's first frame."""
+    duration_s: float = Field(10, gt=0, le=60)
+    cells: bool = False
+    """Include each frame as the mat sent it."""
+
+
+class ReplayedFrame(LiveResult):
+    cells: list[list[int]] | None = None
+
+
+class Replay(Schema):
+    frames: list[ReplayedFrame]
+    next_s: float | None
+    """The `start_s` that continues the replay, or null at the end."""
+
+
+class Progress(Schema):
+    subject: str
+    sessions: list[SessionView]
+    """Those that have been analysed, oldest first."""

@@ -1,0 +1,1 @@
+"""Simulated people on simulated mats, for training, tests and the demo."""

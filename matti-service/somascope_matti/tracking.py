@@ -1,0 +1,122 @@
+"""Following feet from frame to frame.
+
+Loads are measured on every frame. The method runs, in a "look", only when they have changed or a
+tenth of a second has passed. A tracker holds plain numbers, so it can be stored and resumed.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+from somascope_matti.arrangement import arrange
+from somascope_matti.candidates import Candidate, Method
+from somascope_matti.feet import Sighting, believed
+from somascope_matti.grid import Frame
+from somascope_matti.loads import Load, Shares, other_contacts, share_out
+from somascope_matti.tracks import Track
+
+LOOK_EVERY_S, LOOK_AT_MOST_EVERY_S = 0.1, 0.03
+NEW_LOAD_COUNTS = 150.0  # outside every outline since the last look: something has landed
+MOVED_MM, RELOADED = 20.0, 0.3  # changes in a foot's centre of pressure and load that earn a look
+SAME_FOOT_MM = 65.0  # from a foot's spine; feet side by side are further apart
+LIFTED_SHARE = 0.03  # of a foot's recent load
+UNSEEN_SHARE = 0.12  # of the same, for a foot the method no longer finds: a smudge weighs less
+LOAD_MEMORY_S = 2.0
+GRACE_S = 0.2  # a foot that is back in its place within this time keeps its id
+BREAK_S = 2.0  # after so long without frames, anyone could be standing anywhere
+DOUBTED_ODDS = -3.0
+
+
+@dataclass(slots=True)
+class Tracker:
+    look_every_s: float = LOOK_EVERY_S
+    tracks: list[Track] = field(default_factory=list)
+    others: list[Load] = field(default_factory=list)
+    next_id: int = 1
+    updated_s: float | None = None
+    looked_s: float = 0.0
+    looked_rest_counts: float = 0.0
+
+    def update(self, t: float, frame: Frame, method: Method, response_exponent: float) -> Sighting:
+        elapsed = math.inf if self.updated_s is None else t - self.updated_s
+        if not 0 < elapsed <= BREAK_S:
+            self.tracks, self.looked_s, elapsed = [], t - BREAK_S, 0
+        self.updated_s = t
+        shares = self._share_out(frame, response_exponent)
+        if self._look_is_due(t, shares):
+            self._look(t, method(frame), shares)
+            shares = self._share_out(frame, response_exponent)
+            self.looked_s, self.looked_rest_counts = t, shares.rest_counts
+            self.others = other_contacts(shares, response_exponent)
+            for track, load in zip(self.tracks, shares.feet, strict=True):
+                track.looked_load = load
+        feet = []
+        for track, load in zip(self.tracks, shares.feet, strict=True):
+            track.recent_load = max(
+                load.total, track.recent_load * math.exp(-elapsed / LOAD_MEMORY_S)
+            )
+            if self._is_down(track, load):
+                track.loaded_s = t
+                feet.append(track.foot(t, load))
+        self.tracks = [
+            track
+            for track in self.tracks
+            if t - track.loaded_s <= GRACE_S and track.foot_odds > DOUBTED_ODDS
+        ]
+        return Sighting([foot for foot in feet if foot], self.others)
+
+    def _share_out(self, frame: Frame, response_exponent: float) -> Shares:
+        return share_out(frame.level, [track.pose for track in self.tracks], response_exponent)
+
+    def _is_down(self, track: Track, load: Load) -> bool:
+        least = LIFTED_SHARE if track.seen_s >= self.looked_s else UNSEEN_SHARE
+        return load.total > least * track.recent_load
+
+    def _look_is_due(self, t: float, shares: Shares) -> bool:
+        if t - self.looked_s < LOOK_AT_MOST_EVERY_S:
+            return False
+        return (
+            t - self.looked_s >= self.look_every_s
+            or shares.rest_counts - self.looked_rest_counts > NEW_LOAD_COUNTS
+            or any(map(_has_changed, self.tracks, shares.feet))
+        )
+
+    def _look(self, t: float, candidates: list[Candidate], shares: Shares) -> None:
+        found = self._match(candidates)
+        present: list[tuple[Track, Candidate | None]] = [
+            (track, found.get(track.id))
+            for track, load in zip(self.tracks, shares.feet, strict=True)
+            if track.id in found or load.total > UNSEEN_SHARE * track.recent_load
+        ]
+        for candidate in believed(candidates):
+            if not any(candidate is matched for matched in found.values()):
+                self.tracks.append(Track.start(self.next_id, t, candidate))
+                present.append((self.tracks[-1], candidate))
+                self.next_id += 1
+        readings = arrange([track.with_bonus(candidate) for track, candidate in present])
+        for (track, seen), reading in zip(present, readings, strict=True):
+            track.learn(t, seen, reading)
+
+    def _match(self, candidates: list[Candidate]) -> dict[int, Candidate]:
+        """Each track's candidate by its id, the nearest pairs first."""
+        found: dict[int, Candidate] = {}
+        free = set(range(len(candidates)))
+        for distance, number, index in sorted(
+            (track.distance_mm(candidates[index]), track.id, index)
+            for track in self.tracks
+            for index in free
+        ):
+            if distance <= SAME_FOOT_MM and number not in found and index in free:
+                found[number] = candidates[index]
+                free.remove(index)
+        return found
+
+
+def _has_changed(track: Track, load: Load) -> bool:
+    before = track.looked_load
+    return before is not None and (
+        abs(load.total - before.total) > RELOADED * track.recent_load
+        or (
+            load.total > UNSEEN_SHARE * track.recent_load
+            and math.dist(load.center_mm, before.center_mm) > MOVED_MM
+        )
+    )
