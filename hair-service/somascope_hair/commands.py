@@ -5,13 +5,12 @@ import importlib.util
 import math
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, get_args
 
 import click
 
 from somascope_hair.models import BUILT_IN, BUILT_IN_MODEL, MODEL_NAME, model_path, registered
 from somascope_hair.vocabulary import Filter, Method, Preprocessing
-from somascope_shared.errors import Problem
 
 if TYPE_CHECKING:
     from somascope_hair.evaluation.trials import Table
@@ -21,14 +20,6 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 SCALE = click.FloatRange(1, 40)
 FINE_TUNING_RATE = 0.0007
-
-
-class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except Problem as problem:
-            raise click.ClickException(problem.detail) from None
 
 
 def _new_name(ctx: click.Context, param: click.Parameter, name: str) -> str:
@@ -52,7 +43,7 @@ quartered_option = click.option(
 )
 
 
-@click.group(cls=_Commands)
+@click.group()
 def commands() -> None:
     """Train, register and evaluate hair detectors."""
 

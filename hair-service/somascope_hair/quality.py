@@ -18,6 +18,8 @@ FLATTEST = 0.3
 """Grey levels of detail. Sensor noise alone gives more."""
 BLURRIEST_UM = 60
 """The blur's standard deviation at which hairs of one follicular unit melt into each other."""
+BLURRIEST_PX = 3
+"""At a coarse scale, a sharp lens and the pixels themselves blur by nearly that much."""
 JUDGED_UM_PER_PX = 26.0
 JUDGED_VIEW_UM = 16_000
 
@@ -32,10 +34,11 @@ def check_usable(photo: Photo) -> None:
         raise _unusable("Most of it is burnt out to white. Take it again with less light.")
     if np.abs(grey - cv2.blur(grey, (15, 15))).mean() < FLATTEST:
         raise _unusable("It shows no detail at all. Take it again, focused on the skin.")
-    if (blur := blur_um(Photo(grey, view.um_per_px))) > BLURRIEST_UM:
+    limit = max(BLURRIEST_UM, BLURRIEST_PX * photo.um_per_px)
+    if (blur := blur_um(Photo(grey, view.um_per_px))) > limit:
         raise _unusable(
             f"It is out of focus: its sharpest edges are blurred by {blur:.0f} µm, and the limit "
-            f"is {BLURRIEST_UM}. Take it again, or check um_per_px."
+            f"is {limit:.0f}. Take it again, or check um_per_px."
         )
 
 

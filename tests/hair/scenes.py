@@ -67,3 +67,12 @@ def png(shot):
 
 def nearest(hairs, point):
     return int(np.argmin(np.hypot(*(hairs.roots - point).T)))
+
+
+def labelled_folder(folder):
+    shot = shoot(scattered())
+    (folder / "images").mkdir()
+    (folder / "images" / "site.png").write_bytes(png(shot))
+    rows = [",".join(map(str, ["site.png", *ends.ravel()])) for ends in shot.paths[:, [0, -1]]]
+    (folder / "hairs.csv").write_text("\n".join(["image,root_x,root_y,tip_x,tip_y", *rows, ""]))
+    return folder

@@ -20,6 +20,8 @@ TRACE_STEP_UM = 60.0
 LONGEST_UM = 30_000
 TURNS = np.linspace(-0.3, 0.3, 9)
 """Radians that a trace may turn in one step."""
+FAINTEST_LINE = 0.08
+"""As a share of the brightness. A fainter trace would wander off along the skin's own grain."""
 FADED = 0.35
 """A trace ends where the shaft's contrast falls to this share of what it has been."""
 
@@ -101,7 +103,7 @@ def trace(photo: Photo, starts_um: Floats, headings: Floats) -> tuple[Floats, Fl
     first = _line_contrast(photo, position[:, None] + heading[:, None] * ahead, heading[:, None])
     usual = first.mean(axis=1)
     trails = [[point] for point in position]
-    active = np.flatnonzero(usual)
+    active = np.flatnonzero(np.abs(usual) > FAINTEST_LINE * (photo.grey_at(starts_um) + 1))
     for _ in range(round(LONGEST_UM / TRACE_STEP_UM)):
         if not len(active):
             break

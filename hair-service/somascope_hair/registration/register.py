@@ -16,14 +16,13 @@ from somascope_hair.registration.warp import Fit, Warp
 from somascope_shared.errors import Refusal
 
 AGREEMENT_UM = 75.0
-FREE_POINTS = 7
-"""A warp can be bent through about this many points whatever they are, so they prove nothing."""
+FREE_ROOTS, FREE_PATCHES = 6, 3
+"""The search can make about this many agree whatever the photographs, so they prove nothing."""
 BEYOND_CHANCE = 9.0
 """Agreement must be rarer by chance than one in ten to this power: the search tries very many."""
-ROOT_SHARE = 0.4
+ROOT_SHARE = 0.5
 PATCH_SHARE = 0.35
 """Of the skin patches in the overlap. A printed scale bar or dust on the lens cannot reach it."""
-PATCH_CHANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,7 @@ class Agreement:
     agreed: int
     tried: int
     chance: float
+    free: int
 
     @property
     def share(self) -> float:
@@ -41,9 +41,9 @@ class Agreement:
     @property
     def surprise(self) -> float:
         """Minus the decimal logarithm of the chance of agreeing so well by luck."""
-        if self.agreed <= FREE_POINTS:
+        if self.agreed <= self.free:
             return 0
-        tail = bdtrc(self.agreed - FREE_POINTS - 1, self.tried - FREE_POINTS, self.chance)
+        tail = bdtrc(self.agreed - self.free - 1, self.tried - self.free, self.chance)
         return float(-np.log10(tail + 1e-300))
 
 
@@ -80,8 +80,8 @@ def attempts(before: Photo, after: Photo, earlier: Hairs, later: Hairs) -> Itera
     )
     for source, target in constellations.seeds(site.before_um, site.after_um):
         yield from site.refined(source, target, rounds=1)
-    if found := texture.seed(site.before_skin, site.after_skin):
-        yield from site.refined(*found, rounds=3)
+    for source, target in texture.seeds(site.before_skin, site.after_skin):
+        yield from site.refined(source, target, rounds=3)
 
 
 def different_sites(cause: str) -> Refusal:
@@ -121,7 +121,7 @@ class _Site:
                 extent,
             )
         agreed = norm(fit.warp(patches.source_um) - patches.target_um) < AGREEMENT_UM
-        skin = Agreement(int(agreed.sum()), patches.tried, PATCH_CHANCE)
+        skin = Agreement(int(agreed.sum()), patches.tried, patches.chance, FREE_PATCHES)
         yield Registration(fit, self._root_agreement(fit.warp), skin)
 
     def _root_agreement(self, warp: Warp) -> Agreement:
@@ -133,7 +133,7 @@ class _Site:
         )
         fewer, more = sorted(sides, key=len)  # hair removal leaves few, and all of those agree
         if not len(fewer):
-            return Agreement(0, 0, 1)
+            return Agreement(0, 0, 1, FREE_ROOTS)
         units, tree = follicular_units(fewer), KDTree(more)
 
         def agreeing(offset_um: complex) -> int:
@@ -142,4 +142,4 @@ class _Site:
 
         count = int(units.max()) + 1
         by_luck = np.mean([agreeing(600 * 1j ** (turn / 2)) for turn in range(8)])
-        return Agreement(agreeing(0), count, float(np.clip(by_luck / count, 0.02, 0.9)))
+        return Agreement(agreeing(0), count, float(np.clip(by_luck / count, 0.02, 0.9)), FREE_ROOTS)

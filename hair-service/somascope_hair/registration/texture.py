@@ -1,7 +1,7 @@
 """Registration from the skin itself: furrows, pores and pigment, with the hair left out."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import cv2
@@ -19,8 +19,10 @@ LARGEST_SIDE_PX = 1000
 PATCH_PX = 44
 SEARCH_PX = 9
 PATCHES_A_SIDE = 11
-CLEAR_PEAK = 0.33
-"""Patches of unrelated skin correlate this well about one time in twenty."""
+MOST_FEATURES = 2500
+FEWEST_FEATURES = 4
+CLEAR_PEAK, CLEAR_CHANCE = 0.33, 0.03
+"""Patches of unrelated skin correlate this well, this often."""
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,12 @@ class Texture:
     def to_px(self, points_um: Floats) -> Floats:
         return (points_um - self.origin_um) / self.view.um_per_px
 
-    @cached_property
-    def features(self) -> tuple[Floats, Pixels]:
+    def features(self) -> tuple[Floats, Floats, Floats, Pixels]:
+        """SIFT's places, sizes, angles in degrees and descriptors."""
         levels = cv2.convertScaleAbs(self.view.pixels, alpha=50, beta=127)
-        points, descriptors = cv2.SIFT.create(2500).detectAndCompute(levels, None)
-        return self.to_um(np.array([point.pt for point in points]).reshape(-1, 2)), descriptors
+        points, descriptors = cv2.SIFT.create(MOST_FEATURES).detectAndCompute(levels, None)
+        table = np.reshape([(*point.pt, point.size, point.angle) for point in points], (-1, 4))
+        return self.to_um(table[:, :2]), table[:, 2], table[:, 3], descriptors
 
 
 @dataclass(frozen=True)
@@ -59,30 +62,42 @@ class Patches:
     source_um: Floats
     target_um: Floats
     tried: int
+    peaks: Floats
+
+    @property
+    def chance(self) -> float:
+        """How often unrelated skin would correlate as well as all but the weakest of these."""
+        peak = np.quantile(self.peaks, 0.2) if len(self.peaks) else CLEAR_PEAK
+        return max(CLEAR_CHANCE * float(np.exp(20 * (CLEAR_PEAK**2 - peak**2))), 1e-4)
 
 
 def texture_scale(*photos: Photo) -> float:
     return max(FINEST_UM_PER_PX, *(max(photo.extent_um) / LARGEST_SIDE_PX for photo in photos))
 
 
-def seed(before: Texture, after: Texture) -> tuple[Floats, Floats] | None:
-    """Corresponding points from SIFT features, for a site with too few hairs to go by."""
-    (source, known), (target, sought) = before.features, after.features
+def seeds(before: Texture, after: Texture) -> Iterator[tuple[Floats, Floats]]:
+    """Corresponding points from SIFT features, for a site with too few hairs to go by.
+
+    Most matches are wrong, but the right ones agree on the turn, so each turn is tried alone.
+    """
+    source, sizes, angles, known = before.features()
+    target, later_sizes, later_angles, sought = after.features()
     if min(len(source), len(target)) < 10:
-        return None
-    matches = [
-        (best.queryIdx, best.trainIdx)
-        for best, second in cv2.BFMatcher().knnMatch(known, sought, 2)
-        if best.distance < 0.85 * second.distance
-    ]
-    if len(matches) < 4:
-        return None
-    rows, columns = np.transpose(matches)
-    _, agreed = cv2.estimateAffinePartial2D(
-        source[rows], target[columns], ransacReprojThreshold=180, maxIters=20_000
-    )
-    kept = agreed.ravel() > 0
-    return (source[rows[kept]], target[columns[kept]]) if kept.sum() >= 4 else None
+        return
+    matches = cv2.BFMatcher().match(known, sought)
+    rows, columns = np.transpose([(match.queryIdx, match.trainIdx) for match in matches])
+    alike = np.abs(np.log(later_sizes[columns] / sizes[rows])) < 0.4
+    _, once = np.unique(columns[alike], return_index=True)
+    rows, columns = rows[alike][once], columns[alike][once]
+    turns, found = later_angles[columns] - angles[rows], []
+    for turn in range(0, 360, 15):
+        near = np.abs((turns - turn + 180) % 360 - 180) < 15
+        if near.sum() >= FEWEST_FEATURES:
+            pairs = source[rows[near]], target[columns[near]]
+            matrix, agreed = cv2.estimateAffinePartial2D(*pairs, ransacReprojThreshold=150)
+            if agreed.sum() >= FEWEST_FEATURES and 0.7 < np.hypot(*matrix[0, :2]) < 1.4:
+                found.append((pairs[0][agreed.ravel() > 0], pairs[1][agreed.ravel() > 0]))
+    yield from sorted(found, key=lambda seed: -len(seed[0]))[:3]
 
 
 def match_patches(before: Texture, after: Texture, warp: Warp) -> Patches:
@@ -96,7 +111,7 @@ def match_patches(before: Texture, after: Texture, warp: Warp) -> Patches:
     )
     centres = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
     centres = centres[within(after.to_px(warp(before.to_um(centres))), after.view.size, half)]
-    found = []
+    found, peaks = [], []
     for x, y in centres:
         patch = before.view.pixels[y - half : y + half, x - half : x + half]
         window = moved[y - reach : y + reach, x - reach : x + reach]
@@ -106,8 +121,9 @@ def match_patches(before: Texture, after: Texture, warp: Warp) -> Patches:
             dx = column + _vertex(*scores[row, column - 1 : column + 2]) - SEARCH_PX
             dy = row + _vertex(*scores[row - 1 : row + 2, column]) - SEARCH_PX
             found.append([(x, y), (x + dx, y + dy)])
+            peaks.append(peak)
     pairs = before.to_um(np.reshape(found, (-1, 2, 2)) - 0.5)
-    return Patches(pairs[:, 0], warp(pairs[:, 1]), len(centres))
+    return Patches(pairs[:, 0], warp(pairs[:, 1]), len(centres), np.array(peaks))
 
 
 def _vertex(left: float, middle: float, right: float) -> float:
