@@ -9,6 +9,19 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+def _folder(path, config):
+    return path.relative_to(config.rootpath / "tests").parts[0]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Tests that share a running suite, or a file, stay together in one pytest process."""
+    for item in items:
+        shares_suite = "_suites" in item.fixturenames
+        group = _folder(item.path, config) + ("" if shares_suite else f"-{item.path.stem}")
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session")
 def _suites(tmp_path_factory):
     running = {}
@@ -26,7 +39,7 @@ def _suites(tmp_path_factory):
 @pytest.fixture(scope="module")
 def suite(request, _suites):
     """A running suite with one worker and the service that the test's folder is named after."""
-    folder = request.path.relative_to(request.config.rootpath / "tests").parts[0]
+    folder = _folder(request.path, request.config)
     return _suites({"platform": "toy", "whole": "hair,face3d,matti,cleft"}.get(folder, folder))
 
 

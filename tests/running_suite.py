@@ -52,7 +52,7 @@ class RunningSuite:
         with self._log.open("wb") as log:
             self.launcher = subprocess.Popen(
                 [*SOMASCOPE, "up", "--port", "0", "--data-dir", self.data_dir, "--only", only],
-                env=environment(**{"admin_key": KEY, "drain_s": 0.5, **settings})
+                env=environment(**{"admin_key": KEY, "drain_s": 0.5, "threads": 1, **settings})
                 | {"XDG_STATE_HOME": str(folder)},
                 stdout=log,
                 stderr=subprocess.STDOUT,

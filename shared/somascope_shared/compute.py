@@ -23,7 +23,8 @@ _devices_used: set[str] = set()
 
 def thread_limits(threads: int) -> dict[str, str]:
     """The environment that keeps a new process's libraries from each starting a pool per core."""
-    return dict.fromkeys(_THREAD_VARIABLES, str(threads))
+    # Threads that spin while they wait make a job ten times slower when the cores are shared.
+    return dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {"OMP_WAIT_POLICY": "PASSIVE"}
 
 
 def device_in_use() -> str:

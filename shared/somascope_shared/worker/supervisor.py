@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 TICK_S = 0.2  # how soon a cancellation is noticed
 PREPARATION_LIMIT_S = 1800  # fetching models on first need does not count against a job's limit
+# glibc otherwise hands each mid-sized array back to the system, and faults it in again.
+KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "134217728", "MALLOC_MMAP_THRESHOLD_": "33554432"}
 OUT_OF_MEMORY = Problem(
     500,
     "out_of_memory",
@@ -44,7 +46,7 @@ class ModelProcess:
             self._process = subprocess.Popen(
                 [sys.executable, "-Pm", module, service, str(theirs.fileno()), str(os.getpid())],
                 pass_fds=[theirs.fileno()],
-                env=os.environ | thread_limits(threads),
+                env=KEEP_FREED_MEMORY | os.environ | thread_limits(threads),
             )
         self.last_used = time.monotonic()
 
