@@ -1,7 +1,12 @@
+import threading
 import time
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from playwright.sync_api import Error as BrowserError
 
+from tests.browser import chromium
 from tests.platform.toys import batch, problem, queue, start, weigh
 from tests.running_suite import RunningSuite, eventually
 
@@ -10,7 +15,17 @@ RATE = 300
 
 
 @pytest.fixture(scope="module")
-def suite(tmp_path_factory):
+def other_site(tmp_path_factory):
+    """The origin of a lab's own web app."""
+    pages = partial(SimpleHTTPRequestHandler, directory=tmp_path_factory.mktemp("site"))
+    with ThreadingHTTPServer(("127.0.0.1", 0), pages) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def suite(tmp_path_factory, other_site):
     limits = {"max_upload_mb": 1, "max_body_mb": 1, "max_batch_mb": 3, "max_queued_jobs": 2}
     with RunningSuite(
         tmp_path_factory.mktemp("strict"),
@@ -18,7 +33,7 @@ def suite(tmp_path_factory):
         workers=1,
         model_idle_s=1,
         requests_per_minute=RATE,
-        cors_origins="https://lab.example, https://other.example",
+        cors_origins=f"https://lab.example, {other_site}",
         **limits,
     ) as running:
         yield running
@@ -82,3 +97,21 @@ def test_unavailable_models_are_reported_until_they_can_be_fetched(suite, api):
     offline.unlink()
     assert weigh(api).status_code == 200
     assert api.get("/readyz").json()["services"] == {"toy": "ready"}
+
+
+def test_a_page_on_an_allowed_origin_calls_with_a_token_and_another_cannot(suite, api, other_site):
+    token = api.post("/v1/tokens", json={"scopes": ["toy"]}).json()["token"]
+    call = """async ([url, token]) => {
+        const body = new FormData();
+        body.append("file", new Blob(["feather"]));
+        const headers = { authorization: `Bearer ${token}` };
+        const answer = await fetch(`${url}/v1/toy/weigh`, { method: "POST", body, headers });
+        return (await answer.json()).result.weight;
+    }"""
+    with chromium() as browser:
+        page = browser.new_page()
+        page.goto(other_site)
+        assert page.evaluate(call, [suite.url, token]) == 7
+        page.goto(other_site.replace("127.0.0.1", "localhost"))
+        with pytest.raises(BrowserError, match="Failed to fetch"):
+            page.evaluate(call, [suite.url, token])

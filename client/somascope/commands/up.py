@@ -41,6 +41,7 @@ def up(host: str, port: int, data_dir: Path | None, only: list[str]) -> None:
         click.echo(f"  console   {suite.url}/")
         click.echo(f"  API docs  {suite.url}/docs")
         click.echo(f"  data      {settings.data_dir}")
+        click.echo(f"  scripts   export SOMASCOPE_URL={suite.url}")
         fetching = suite.fetch_models(services)
         while not stops:
             suite.processes.revive()

@@ -1,0 +1,20 @@
+import { card, label, stats, table } from "../dom.js";
+import { picture, unfold } from "./common.js";
+
+const MEASURES = [
+  "left_weight_percent", "sway_path_mm", "sway_speed_mm_s", "sway_ellipse_mm2", "single_leg_s", "jump_count",
+  "step_count", "cadence_per_min", "stance_time_s", "stride_time_s", "step_length_mm", "step_width_mm", "toe_out_deg",
+];
+
+async function assessment(job) {
+  const missing = Object.entries(job.result.unavailable);
+  return card(
+    "Balance and gait",
+    stats(job.result, MEASURES),
+    await picture(job, "report.png"),
+    missing.length > 0 &&
+      unfold("What could not be measured", table(missing, { Measure: ([name]) => label(name), Why: ([, why]) => why })),
+  );
+}
+
+export default { "matti.recording": assessment, "matti.analysis": assessment };

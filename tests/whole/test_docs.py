@@ -1,0 +1,35 @@
+import re
+
+import pytest
+
+from somascope_shared.operations import SERVICE_NAMES
+from somascope_shared.settings import Settings
+from tests.examples import ROOT, blocks, run_examples
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+WITH_EXAMPLES = [page for page in PAGES if blocks(page, "sh") or blocks(page, "python")]
+OF_SERVICES = [page for page in WITH_EXAMPLES if page.name.startswith(SERVICE_NAMES)]
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in WITH_EXAMPLES if p not in OF_SERVICES], ids=lambda p: p.name
+)
+def test_the_examples_run(page, suite, study_folder):
+    assert "Traceback" not in run_examples(page, suite, study_folder)
+
+
+def test_each_services_tests_run_the_examples_of_its_pages():
+    for page in OF_SERVICES:
+        tests = (ROOT / "tests" / re.split(r"[-.]", page.name)[0]).glob("test_*.py")
+        assert any(page.name in test.read_text() for test in tests), page.name
+
+
+def test_every_link_between_pages_leads_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)
+
+
+def test_every_setting_is_documented():
+    text = "".join(page.read_text() for page in PAGES)
+    assert [name for name in Settings.model_fields if name.upper() not in text] == ["services"]
