@@ -39,6 +39,8 @@ class Candidate:
     contact: Contact
     certainty: float
     """The probability that this is a foot at all."""
+    weight: float = 1.0
+    """Of its cells, in a unit that the frame's candidates share."""
 
     @property
     def likeliest(self) -> Pose:

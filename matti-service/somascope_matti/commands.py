@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from somascope_shared.errors import Problem
-
 if TYPE_CHECKING:
     from somascope_matti.evaluation.frames import Score
     from somascope_matti.training.prints import Prints
@@ -183,10 +181,7 @@ def _in_words(answer: dict[str, Any]) -> str:
 def _load_prints(path: Path) -> "Prints":
     from somascope_matti.training.prints import Prints
 
-    try:
-        return Prints.load(path)
-    except Problem as problem:
-        raise click.BadParameter(problem.detail) from None
+    return Prints.load(path)
 
 
 def _show(scores: Iterable["Score"]) -> None:

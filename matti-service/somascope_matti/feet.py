@@ -12,7 +12,8 @@ from somascope_matti.loads import Load, other_contacts, share_out
 Side = Literal["left", "right", "unknown"]
 
 # A real foot is nearly always above the first. Paws in a row and knees are mostly below the second.
-ALONE_CERTAINTY, PAIR_CERTAINTY, PARTNER_CERTAINTY = 0.95, 0.75, 0.3
+ALONE_CERTAINTY, PAIR_CERTAINTY, PARTNER_CERTAINTY = 0.95, 0.75, 0.5
+SMUDGE_SHARE = 0.2  # of a foot's weight: as much as a few smudges in a row add up to
 LEAST_SIDE_ODDS = 1.0  # 73 %: a lone heel or forefoot that shows less is given no side
 
 
@@ -52,13 +53,18 @@ def believed(candidates: list[Candidate]) -> list[Candidate]:
     """The candidates to take as feet. Feet come in pairs, so one vouches for a doubtful other."""
     ranked = sorted(candidates, key=lambda candidate: -candidate.certainty)
     for count in range(0, len(ranked), 2):
-        first, second = ranked[count], ranked[count + 1 : count + 2]
-        near = second and math.dist(first.anchor_mm, second[0].anchor_mm) <= STRADDLE_MM
-        alone = first.certainty >= ALONE_CERTAINTY
-        least = (PARTNER_CERTAINTY if alone else PAIR_CERTAINTY) if near else ALONE_CERTAINTY
-        if not second or second[0].certainty < least:
-            return ranked[: count + alone]
+        first, *second = ranked[count : count + 2]
+        if not second or second[0].certainty < _least_beside(first, second[0]):
+            return ranked[: count + (first.certainty >= ALONE_CERTAINTY)]
     return ranked
+
+
+def _least_beside(first: Candidate, second: Candidate) -> float:
+    """The certainty that a candidate needs beside a more certain one."""
+    if math.dist(first.anchor_mm, second.anchor_mm) > STRADDLE_MM:
+        return ALONE_CERTAINTY
+    vouched = first.certainty >= ALONE_CERTAINTY and second.weight >= SMUDGE_SHARE * first.weight
+    return PARTNER_CERTAINTY if vouched else PAIR_CERTAINTY
 
 
 def confidence(certainty: float, side_odds: float, direction_odds: float) -> float:

@@ -28,12 +28,12 @@ def recording(request: RecordingRequest, run: Run) -> Assessment:
 
 def analysis(request: AnalysisRequest, run: Run) -> Assessment:
     with get_backend().db.read() as db:
-        stored = storage.StoredSession.open(db, run.project, request.session)
+        stored = storage.StoredSession.open(db, run.project, request.session_id)
         export = stored.export(db)
     export = export.stated(response_exponent=request.response_exponent)
     result = _assess(export, request.method or stored.profile.method, run)
     measures = result.model_dump(mode="json", include=set(Measures.model_fields))
-    run.commits.append(lambda db: storage.keep_measures(db, request.session, measures))
+    run.commits.append(lambda db: storage.keep_measures(db, request.session_id, measures))
     return result
 
 

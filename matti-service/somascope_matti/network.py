@@ -41,35 +41,42 @@ class Network:
             return []
         cleaned = frame.level, frame.dead_rows, frame.dead_columns
         votes = self.finder(proposals.planes(*cleaned, rows, columns))
-        places = proposals.tally(votes[0], rows, columns)
+        places = proposals.tally(votes[0], rows, columns, proposals.LEAST_VOTE)
         if not len(places):
             return []
-        verdicts = self.judge(*patches.upright(*cleaned, frame.noise, places))
-        columns_of_results = (array.tolist() for array in (places, *verdicts))
-        return _distinct([_candidate(*row) for row in zip(*columns_of_results, strict=True)])
+        patch, context = patches.upright(*cleaned, frame.noise, places)
+        results = (places, patches.load_shares(context), *self.judge(patch, context))
+        rows_of_results = zip(*(array.tolist() for array in results), strict=True)
+        judged = (_candidate(*row) for row in rows_of_results)
+        return _distinct([candidate for candidate in judged if candidate])
 
 
 def _candidate(
-    place: list[float], classes: list[float], contact: list[float], geometry: list[list[float]]
-) -> Candidate:
+    place: list[float],
+    weight: float,
+    classes: list[float],
+    contact: list[float],
+    geometry: list[list[float]],
+) -> Candidate | None:
+    top = max(classes)
+    odds = [math.exp(logit - top) for logit in classes]
+    certainty = 1 - odds[0] / sum(odds)
+    if certainty < LEAST_CERTAINTY:
+        return None
     x, y, axis = place
     first, second = (
         Pose(moved((x, y), axis + half, ahead, right), (axis + half + turn) % 360, length, error)
         for half, (ahead, right, turn, error, length) in zip((0, 180), geometry, strict=True)
     )
-    top = max(classes)
-    odds = [math.exp(logit - top) for logit in classes]
     kind = CONTACTS[contact.index(max(contact))]
-    return Candidate((x, y), (first, second), tuple(classes[1:]), kind, 1 - odds[0] / sum(odds))
+    return Candidate((x, y), (first, second), tuple(classes[1:]), kind, certainty, weight)
 
 
 def _distinct(candidates: list[Candidate]) -> list[Candidate]:
     """Of the candidates that claim the same contact, the most certain."""
     kept: list[Candidate] = []
     for candidate in sorted(candidates, key=lambda c: -c.certainty):
-        if candidate.certainty >= LEAST_CERTAINTY and not any(
-            _covers(other, candidate) or _covers(candidate, other) for other in kept
-        ):
+        if not any(_covers(other, candidate) or _covers(candidate, other) for other in kept):
             kept.append(candidate)
     return kept
 

@@ -19,7 +19,7 @@ SERVICE = Service(
         ),
         Operation(
             name="analysis",
-            path="/sessions/{session}/analysis",
+            path="/sessions/{session_id}/analysis",
             summary="Measure balance and gait in a stored session",
             request=AnalysisRequest,
             result=Assessment,

@@ -40,6 +40,11 @@ def upright(
     return patches, context
 
 
+def load_shares(context: Floats) -> Floats:
+    """The share of the frame's load that lies along each patch's axis."""
+    return context[:, 2] / np.float32(3) + np.float32(0.5)
+
+
 @compiled
 def _sample(
     level: Floats, dead_rows: Floats, dead_columns: Floats, pose: Floats, load: Floats, dead: Floats

@@ -14,9 +14,9 @@ Lines = NDArray[np.int64]
 STRIDE = 2  # cells between the finder's votes
 BLOCK = 4  # the finder halves its input twice
 REACH = 3  # cells either side of load that the finder is shown
-LEAST_LOAD = 90.0  # counts within reach; a toddler's foot on an insensitive mat has twice that
-LEAST_SHARE = 0.1  # of the heaviest place in the frame: below that lie smudges
-LEAST_VOTE = 0.12
+LEAST_LOAD = 40.0  # counts within reach: a child's lighter foot on an insensitive mat
+LEAST_SHARE = 0.06  # of the heaviest place in the frame: below that lie smudges
+LEAST_VOTE = 0.025  # low, since a faint foot gets faint votes and the judge is cheap
 MERGE_MM = 42.0  # less than the gap between the axes of a child's feet held together
 MOST_PROPOSALS = 16
 
@@ -52,14 +52,14 @@ def planes(
 
 
 @compiled
-def tally(votes: Floats, rows: Lines, columns: Lines) -> Floats:
+def tally(votes: Floats, rows: Lines, columns: Lines, least: float) -> Floats:
     """Merge the finder's votes into (n, 3) proposals of x, y and axis, the strongest first.
 
     `votes` is (5, height, width): a logit, the offset in cells to the middle of a foot's contact,
     and the cosine and sine of twice its axis.
     """
     strength = 1 / (1 + np.exp(-votes[0].ravel()))
-    strong = np.flatnonzero(strength > LEAST_VOTE)
+    strong = np.flatnonzero(strength > least)
     sums = np.zeros((MOST_PROPOSALS, 5), np.float64)
     count = 0
     for place in strong[np.argsort(-strength[strong])]:

@@ -39,13 +39,18 @@ class Sensor:
             counts *= FULL_SCALE / self.full_scale
         return clean(counts, known_dead)
 
+    def turned(self, cells: Cells) -> Cells:
+        """A frame's own cells, seen from above."""
+        cells = cells[:, ::-1] if self.mirrored else cells
+        return np.rot90(cells, -self.rotation_deg // 90) if self.rotation_deg else cells
+
     def from_above(self, frame: Frame) -> Frame:
-        level, rows, columns = frame.level, frame.dead_rows, frame.dead_columns
+        level, rows, columns = self.turned(frame.level), frame.dead_rows, frame.dead_columns
         pitches = self.row_pitch_mm, self.column_pitch_mm
         if self.mirrored:
-            level, columns = level[:, ::-1], columns[::-1]
+            columns = columns[::-1]
         for _ in range(self.rotation_deg // 90):
-            level, rows, columns, pitches = level[::-1].T, columns, rows[::-1], pitches[::-1]
+            rows, columns, pitches = columns, rows[::-1], pitches[::-1]
         level, rows, columns = map(np.ascontiguousarray, (level, rows, columns))
         return regrid(Frame(level, rows, columns, frame.noise), *pitches)
 

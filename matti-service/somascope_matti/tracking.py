@@ -20,6 +20,7 @@ MOVED_MM, RELOADED = 20.0, 0.3  # changes in a foot's centre of pressure and loa
 SAME_FOOT_MM = 65.0  # from a foot's spine; feet side by side are further apart
 LIFTED_SHARE = 0.03  # of a foot's recent load
 UNSEEN_SHARE = 0.12  # of the same, for a foot the method no longer finds: a smudge weighs less
+GHOST_SHARE = 0.06  # of the heaviest foot's load: what has borne no more lately is a smudge
 LOAD_MEMORY_S = 2.0
 GRACE_S = 0.2  # a foot that is back in its place within this time keeps its id
 BREAK_S = 2.0  # after so long without frames, anyone could be standing anywhere
@@ -50,11 +51,12 @@ class Tracker:
             for track, load in zip(self.tracks, shares.feet, strict=True):
                 track.looked_load = load
         feet = []
+        heaviest = max((load.total for load in shares.feet), default=0)
         for track, load in zip(self.tracks, shares.feet, strict=True):
             track.recent_load = max(
                 load.total, track.recent_load * math.exp(-elapsed / LOAD_MEMORY_S)
             )
-            if self._is_down(track, load):
+            if self._is_down(track, load) and track.recent_load >= GHOST_SHARE * heaviest:
                 track.loaded_s = t
                 feet.append(track.foot(t, load))
         self.tracks = [
@@ -83,7 +85,7 @@ class Tracker:
     def _look(self, t: float, candidates: list[Candidate], shares: Shares) -> None:
         found = self._match(candidates)
         present: list[tuple[Track, Candidate | None]] = [
-            (track, found.get(track.id))
+            (track, track.interpret(found[track.id]) if track.id in found else None)
             for track, load in zip(self.tracks, shares.feet, strict=True)
             if track.id in found or load.total > UNSEEN_SHARE * track.recent_load
         ]
@@ -93,8 +95,9 @@ class Tracker:
                 present.append((self.tracks[-1], candidate))
                 self.next_id += 1
         readings = arrange([track.with_bonus(candidate) for track, candidate in present])
+        heaviest = max((candidate.weight for candidate in candidates), default=0)
         for (track, seen), reading in zip(present, readings, strict=True):
-            track.learn(t, seen, reading)
+            track.learn(t, seen, reading, heaviest)
 
     def _match(self, candidates: list[Candidate]) -> dict[int, Candidate]:
         """Each track's candidate by its id, the nearest pairs first."""

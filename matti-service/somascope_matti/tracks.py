@@ -6,20 +6,23 @@ from typing import Self
 
 from somascope_matti.arrangement import Reading, probability
 from somascope_matti.candidates import Candidate, Contact, Pose
-from somascope_matti.feet import Foot, Side, confidence
-from somascope_matti.grid import Point, moved, turn
+from somascope_matti.feet import SMUDGE_SHARE, Foot, Side, confidence
+from somascope_matti.grid import Point, moved, offset, turn
 from somascope_matti.loads import Load
 
 # Evidence is in log-odds. One look may add only so much, since its errors repeat in the next.
 MOST_PER_LOOK = {"whole": 5.0, "forefoot": 1.0, "heel": 0.3}
 MOST_REMEMBERED = 20.0
 NAMED_ODDS, RENAMED_ODDS = 3.0, 8.0  # to give a foot a side, and to change it
+SMUDGE_ODDS = 2.5  # against a light newcomer: a smudge would fool every look in the same way
 MISSED_ODDS = 0.7  # lost at each look that finds load in the outline but no foot
 
 NAMING_S = 0.3  # a landing heel is given this long to show its side before it is reported without
 POSE_MEMORY_S = 0.12
 SHIFT_MM = 15.0  # a whole foot seen further than this from where it was has really moved
 PART_AHEAD = {"forefoot": 0.25, "heel": -0.36}  # of the foot's length from its centre
+END_AHEAD = 0.18  # the same: a contact further out than this is one end of the foot
+BLURRED = 2.5  # times a foot's usual heading error
 PART_SLACK_MM = 45.0
 
 
@@ -53,6 +56,19 @@ class Track:
             self.pose.distance_mm(found.anchor_mm), found.likeliest.distance_mm(self.anchor_mm)
         )
 
+    def interpret(self, found: Candidate) -> Candidate:
+        """What is known of this foot says which part is down, where one look cannot.
+
+        Toes alone can pass for a heel, or for a blurred little foot that points anywhere.
+        """
+        sharp = found.likeliest.heading_error_deg <= BLURRED * self.pose.heading_error_deg
+        if self.direction_odds <= NAMED_ODDS or (found.contact == "whole" and sharp):
+            return found
+        ahead_mm, _ = offset(self.pose.center_mm, self.pose.heading_deg, found.anchor_mm)
+        if abs(ahead_mm) < END_AHEAD * self.pose.length_mm:
+            return found
+        return replace(found, contact="forefoot" if ahead_mm > 0 else "heel")
+
     def with_bonus(self, found: Candidate | None) -> Candidate:
         """The candidate with the persistence bonus: a reward for staying as this foot has been."""
         if found is None:
@@ -67,7 +83,8 @@ class Track:
             scores.append(max(score - top, -most) + bonus / 2)
         return replace(found, scores=tuple(scores))
 
-    def learn(self, t: float, found: Candidate | None, reading: Reading) -> None:
+    def learn(self, t: float, found: Candidate | None, reading: Reading, heaviest: float) -> None:
+        """Take in one look. `heaviest` is the weight of the heaviest candidate in it."""
         self.right_odds = _capped(reading.side_odds if reading.is_right else -reading.side_odds)
         if abs(self.right_odds) >= (NAMED_ODDS if self.side == "unknown" else RENAMED_ODDS):
             self.side = "right" if self.right_odds > 0 else "left"
@@ -75,6 +92,8 @@ class Track:
             self.foot_odds -= MISSED_ODDS
             return
         odds = math.log(found.certainty / max(1 - found.certainty, 1e-6))
+        if found.weight < SMUDGE_SHARE * heaviest and self.foot_odds < MOST_REMEMBERED / 2:
+            odds -= SMUDGE_ODDS
         self.foot_odds = _capped(self.foot_odds + max(-MISSED_ODDS, min(odds, 3.0)))
         self._follow(t, found, reading)
         self.contact, self.anchor_mm, self.seen_s = found.contact, found.anchor_mm, t
@@ -106,9 +125,10 @@ class Track:
             old.length_mm + gain * (new.length_mm - old.length_mm),
             old.heading_error_deg + gain * (new.heading_error_deg - old.heading_error_deg),
         )
-        # A heel or a forefoot hints at a direction, and only a whole foot settles one.
-        most = MOST_REMEMBERED if found.contact == "whole" else max(NAMED_ODDS, self.direction_odds)
-        self.direction_odds = max(0.0, min(reading.direction_odds, most))
+        # A heel or a forefoot hints at a direction, but only a whole foot settles one.
+        if found.contact == "whole" or self.direction_odds <= NAMED_ODDS:
+            most = MOST_REMEMBERED if found.contact == "whole" else NAMED_ODDS
+            self.direction_odds = max(0.0, min(reading.direction_odds, most))
 
     def _dragged(self, found: Candidate) -> Point:
         """The centre, moved no more than it takes to keep the part that is down in its place."""

@@ -251,6 +251,16 @@ def test_a_subscriber_gets_live_results_until_the_mat_is_deleted(mat):
     assert [(x["t"], len(x["feet"])) for x in results] == [(t, 2) for t in TIMES[:3]]
 
 
+def test_a_subscriber_can_have_the_cells_as_the_feet_are_seen(suite):
+    mat = Device(suite, mirrored=True)
+    with mat.lab.stream("GET", f"{mat.path}/events?cells=true") as events:
+        lines = events.iter_lines()
+        next(lines)
+        mat.post(slice(1), BALANCE[:, :, ::-1])
+        result = next(json.loads(line[6:]) for line in lines if line.startswith("data: "))
+    assert result["cells"] == BALANCE[0].tolist()
+
+
 def test_a_session_is_measured_replayed_exported_and_erased(suite, mat):
     session = mat.start(subject="to-be-erased", test="=1+1 $x")
     assert mat.lab.patch(mat.path, json={"rows": 64}).status_code == 409
@@ -262,6 +272,11 @@ def test_a_session_is_measured_replayed_exported_and_erased(suite, mat):
     assert job["result"]["left_single_leg_s"] == pytest.approx(3.5, abs=0.1)
     assert mat.post(slice(1), times=TIMES + 100).session is None
     np.testing.assert_array_equal(mat.exported(session)["frames"], BALANCE)
+
+    other_way = mat.lab.post(f"{session}/analysis", files={"method": (None, "discriminant")}).json()
+    assert other_way["result"]["left_single_leg_s"] == pytest.approx(3.5, abs=0.1)
+    mat.lab.delete(f"/v1/jobs/{other_way['id']}")
+    job = mat.lab.post(f"{session}/analysis").json()
 
     replay = Replay.model_validate(mat.lab.get(f"{session}/replay?start_s=4&duration_s=1").json())
     assert ([sides(x) for x in replay.frames], replay.next_s) == ([["left"]] * 30, 5)

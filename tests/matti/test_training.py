@@ -8,6 +8,8 @@ from somascope_matti.methods import load_method
 from somascope_matti.sensor import Sensor
 from somascope_matti.simulation.mat import Press
 from somascope_matti.simulation.shapes import drawn_foot, length_mm, mean_foot
+from somascope_matti.training.prints import Prints
+from somascope_shared.errors import Refusal
 
 
 @pytest.fixture
@@ -40,6 +42,5 @@ def test_one_command_trains_everything_from_prints(prints, tmp_path, worn, rng, 
 
 def test_a_file_that_is_not_prints_is_refused_with_the_layout(tmp_path):
     np.savez(tmp_path / "other.npz", frames=np.zeros(3))
-    result = CliRunner().invoke(commands, ["train", str(tmp_path / "other.npz"), "--out", "unused"])
-    assert result.exit_code == 2
-    assert "`image`" in result.output
+    with pytest.raises(Refusal, match="`image`"):
+        Prints.load(tmp_path / "other.npz")

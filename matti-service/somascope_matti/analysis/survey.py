@@ -14,7 +14,7 @@ from somascope_matti.candidates import Method, Pose
 from somascope_matti.feet import Side
 from somascope_matti.grid import Point, turn
 from somascope_matti.health import Health
-from somascope_matti.tracking import Tracker
+from somascope_matti.tracking import GHOST_SHARE, Tracker
 
 SURVEY_EVERY_S = 0.06  # three looks at the briefest contact, a runner's
 LEAST_BELT_STEPS = 6  # one foot's roll can look like sliding
@@ -30,6 +30,7 @@ class Glimpse:
     t: float
     pose: Pose
     whole: bool
+    load: float
     foot_odds: float
     right_odds: float
 
@@ -70,7 +71,7 @@ def survey(recording: Recording, method: Method, progress: Callable[[float], Non
 def _trails(
     recording: Recording, method: Method, health: Health, progress: Callable[[float], None]
 ) -> list[list[Glimpse]]:
-    """What the tracker saw of each foot, leaving out what it was never sure was one."""
+    """What the tracker saw of each foot."""
     trails: dict[tuple[int, int], list[Glimpse]] = defaultdict(list)
     sensor, times = recording.sensor, recording.times_s
     for stretch in recording.stretches():
@@ -84,10 +85,20 @@ def _trails(
             for x in tracker.tracks:
                 if x.loaded_s == t and x.foot_odds > 0:
                     whole = x.seen_s == t and x.contact == "whole"
-                    glimpse = Glimpse(index, t, x.pose, whole, x.foot_odds, x.right_odds)
+                    glimpse = Glimpse(
+                        index, t, x.pose, whole, x.recent_load, x.foot_odds, x.right_odds
+                    )
                     trails[stretch.start, x.id].append(glimpse)
             progress(index / len(times))
-    certain = [x for x in trails.values() if max(g.foot_odds for g in x) >= CERTAIN_ODDS]
+    return _human(list(trails.values()))
+
+
+def _human(trails: list[list[Glimpse]]) -> list[list[Glimpse]]:
+    """Leave out smudges, which never bear much, and what the tracker was never sure of."""
+    certain = [x for x in trails if max(g.foot_odds for g in x) >= CERTAIN_ODDS]
+    peaks = [max(g.load for g in trail) for trail in certain]
+    least = GHOST_SHARE * float(np.percentile(peaks, 90, method="higher")) if peaks else 0
+    certain = [trail for trail, peak in zip(certain, peaks, strict=True) if peak >= least]
     if any(len(_whole(trail)) > 1 for trail in certain):
         return certain
     return [x for x in certain if max(g.foot_odds for g in x) >= PART_CERTAIN_ODDS]

@@ -20,8 +20,9 @@ from somascope_matti.bodies import Records
 from somascope_matti.clock import Arrival
 from somascope_matti.health import Health
 from somascope_matti.live.profiles import sensor_of
-from somascope_matti.live.state import State
+from somascope_matti.live.state import State, key_of
 from somascope_matti.live.storage import LONGEST_SESSION, open_session_of
+from somascope_matti.live.subscriptions import message
 from somascope_matti.methods import load_method
 from somascope_matti.reporting.sightings import describe
 from somascope_matti.schemas.devices import Profile
@@ -44,11 +45,6 @@ redis.call('EXPIRE', KEYS[1], {STATE_KEPT_S})
 for i = 4, #ARGV do redis.call('PUBLISH', KEYS[1], ARGV[i]) end
 return 1
 """
-
-
-def key_of(device_id: str) -> str:
-    """Names both the mat's state and the channel of its results."""
-    return f"somascope:matti:{device_id}"
 
 
 def announce_change(backend: Backend, device_id: str) -> None:
@@ -160,11 +156,11 @@ class LiveMat:
         return Setup(profile, sensor_of(profile), (rows, columns), recording, time.monotonic())
 
     async def _advance(self, setup: Setup, records: Records) -> tuple[list[bytes], list[bytes]]:
-        """Every frame's answer, and those of them that are news."""
+        """Every frame's answer, and the messages for subscribers."""
         state, times = self._state, records["t"].tolist()
         health = state.health(setup.profile, *setup.dead_lines)
         answers: list[bytes] = []
-        news: list[bytes] = []
+        news: list[tuple[bytes, Cells]] = []
         for t, cells, arrival in zip(
             times, records["cells"], state.clock.admit(times), strict=True
         ):
@@ -173,10 +169,11 @@ class LiveMat:
             result = self._step(setup, health, t, cells, arrival)
             answers.append(to_json({"t": t, **result, "ignored": arrival == "late"}))
             if arrival != "late":
-                news.append(answers[-1])
+                news.append((answers[-1], cells))
                 state.latest = answers[-1].decode()
         state.suspicion, state.received_at = health.suspicion.tobytes(), time.time()
-        return answers, news[-MOST_PUBLISHED:]
+        turned = setup.sensor.turned
+        return answers, [message(x, turned(cells)) for x, cells in news[-MOST_PUBLISHED:]]
 
     def _step(
         self, setup: Setup, health: Health, t: float, cells: Cells, arrival: Arrival

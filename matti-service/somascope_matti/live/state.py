@@ -11,6 +11,11 @@ from somascope_matti.schemas.devices import Profile
 from somascope_matti.tracking import Tracker
 
 
+def key_of(device_id: str) -> str:
+    """Names both the mat's state and the channel of its results."""
+    return f"somascope:matti:{device_id}"
+
+
 @with_config(ConfigDict(ser_json_bytes="hex", val_json_bytes="hex"))
 @dataclass(slots=True)
 class State:

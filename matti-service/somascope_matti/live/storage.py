@@ -58,7 +58,7 @@ def open_session_of(db: Session, device_id: str) -> MatSession | None:
 
 
 def admit_analysis(db: Session, project: str, request: AnalysisRequest) -> list[str]:
-    session = MatSession.find(db, project, request.session)
+    session = MatSession.find(db, project, request.session_id)
     if session.stopped_at is None:
         raise Conflict("still_recording", "This session is still recording. Stop it first.")
     return [session.id]

@@ -6,15 +6,24 @@ from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
+import numpy as np
+from pydantic_core import to_json
 from redis import RedisError
 from redis.asyncio.client import PubSub
 
-from somascope_matti.live.mats import key_of
+from somascope_matti.live.state import key_of
+from somascope_matti.sensor import Cells
 from somascope_shared.backend import Backend
 
 BACKLOG = 120  # results: two seconds of a mat
+BACKLOG_WITH_CELLS = 4  # a picture is wanted fresh more than complete
 KEEP_ALIVE_S = 15
 FAREWELL = b"deleted"
+
+
+def message(answer: bytes, cells: Cells) -> bytes:
+    """What is published for a frame. Its cells stay binary unless a subscriber asks for them."""
+    return b"%s\n%d\n%d\n%s" % (answer, cells.itemsize, len(cells), cells.tobytes())
 
 
 def end_subscriptions(backend: Backend, device_id: str) -> None:
@@ -22,9 +31,9 @@ def end_subscriptions(backend: Backend, device_id: str) -> None:
         backend.redis.publish(key_of(device_id), FAREWELL)
 
 
-async def events(backend: Backend, device_id: str) -> AsyncIterator[bytes]:
+async def events(backend: Backend, device_id: str, *, cells: bool) -> AsyncIterator[bytes]:
     """Ends when the device is deleted or Redis restarts. A browser then reconnects by itself."""
-    backlog: deque[bytes] = deque(maxlen=BACKLOG)
+    backlog: deque[bytes] = deque(maxlen=BACKLOG_WITH_CELLS if cells else BACKLOG)
     arrived = asyncio.Event()
     async with backend.async_redis.pubsub() as channel:
         await channel.subscribe(key_of(device_id))
@@ -35,22 +44,32 @@ async def events(backend: Backend, device_id: str) -> AsyncIterator[bytes]:
                 await arrived.wait()
                 arrived.clear()
                 while backlog:
-                    yield backlog.popleft()
+                    yield _event(backlog.popleft(), cells)
         finally:
             listening.cancel()
+
+
+def _event(published: bytes, with_cells: bool) -> bytes:
+    if not published:
+        return b": subscribed\n\n"
+    answer, width, rows, packed = published.split(b"\n", 3)
+    if with_cells:
+        cells = np.frombuffer(packed, f"<u{int(width)}").reshape(int(rows), -1)
+        answer = b'%s,"cells":%s}' % (answer[:-1], to_json(cells.tolist()))
+    return b"data: %s\n\n" % answer
 
 
 async def _listen(channel: PubSub, backlog: deque[bytes], arrived: asyncio.Event) -> None:
     sent_at = time.monotonic()
     with suppress(RedisError):
         while True:
-            message = await channel.get_message(timeout=1)
-            if message and message["data"] == FAREWELL:
+            heard = await channel.get_message(timeout=1)
+            if heard and heard["data"] == FAREWELL:
                 return
-            if message and message["type"] == "message":
-                backlog.append(b"data: %s\n\n" % message["data"])
-            elif message or time.monotonic() - sent_at > KEEP_ALIVE_S:
-                backlog.append(b": subscribed\n\n")
+            if heard and heard["type"] == "message":
+                backlog.append(heard["data"])
+            elif heard or time.monotonic() - sent_at > KEEP_ALIVE_S:
+                backlog.append(b"")
             else:
                 continue
             sent_at = time.monotonic()

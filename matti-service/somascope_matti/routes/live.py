@@ -72,10 +72,14 @@ async def stream(socket: WebSocket, project: Project, device_id: str) -> None:
     response_class=StreamingResponse,
     responses=common.file_of(EVENTS),
 )
-async def events(project: Project, device_id: str) -> Response:
-    """Server-sent events, each one frame's result. A reader that falls behind skips frames."""
+async def events(project: Project, device_id: str, cells: bool = False) -> Response:
+    """Server-sent events, each one frame's result. A reader that falls behind skips frames.
+
+    With `cells`, each also holds the frame's readings as rows, seen from above like the feet.
+    """
     await common.live_mat(project, device_id).setup()
-    return StreamingResponse(subscriptions.events(get_backend(), device_id), media_type=EVENTS)
+    sent = subscriptions.events(get_backend(), device_id, cells=cells)
+    return StreamingResponse(sent, media_type=EVENTS)
 
 
 async def _serve(socket: WebSocket, mat: LiveMat) -> None:

@@ -119,7 +119,7 @@ async def stop_session(project: Project, session_id: str, prefer: Prefer = None)
     await run_in_threadpool(stop)
     await asyncio.sleep(2 * GATHER_S)  # for other replicas to commit the last streamed frames
     await common.recorder().flush()
-    request = AnalysisRequest(session=session_id)
+    request = AnalysisRequest(session_id=session_id)
     return accepted(await run_in_threadpool(submit, backend, project, "matti.analysis", request))
 
 
@@ -193,7 +193,7 @@ def _replay(project: str, session_id: str, options: ReplayOptions) -> bytes:
         sighting = tracker.update(t, health.read(sensor, cells), method, sensor.response_exponent)
         if t >= options.start_s:
             result = describe(sighting, sides_known=sensor.mirrored is not None)
-            raw = {"cells": cells.tolist()} if options.cells else {}
+            raw = {"cells": sensor.turned(cells).tolist()} if options.cells else {}
             results.append(to_json({"t": t, **result, "ignored": False, **raw}))
     next_s = float(stored.times_s[stop]) if stop < len(stored.times_s) else None
     return b'{"frames":[%s],"next_s":%s}' % (b",".join(results), to_json(next_s))

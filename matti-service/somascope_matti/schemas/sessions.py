@@ -39,7 +39,7 @@ class SessionView(Schema):
 class AnalysisRequest(Schema):
     """Analyse a session again: after a calibration, say, or with the other method."""
 
-    session: str
+    session_id: str
     method: MethodName | None = None
     """By default, the device's."""
     response_exponent: Exponent | None = None
@@ -50,7 +50,7 @@ class ReplayOptions(Schema):
     """From the session's first frame."""
     duration_s: float = Field(10, gt=0, le=60)
     cells: bool = False
-    """Include each frame as the mat sent it."""
+    """Include each frame's readings, seen from above like the feet."""
 
 
 class ReplayedFrame(LiveResult):

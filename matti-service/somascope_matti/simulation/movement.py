@@ -37,6 +37,7 @@ class Person:
 
         def feet(t: float) -> list[Press]:
             ahead, right = sway(t)
+            ahead /= math.cos(math.radians(self.toe_out_deg))  # it is each sole that leans
             return self._stance(leaning(self.sole, ahead), left_share - right / width_mm, width_mm)
 
         return feet

@@ -26,6 +26,7 @@ Indices = NDArray[np.int64]
 FRAMES, FINDER_STEPS, JUDGE_STEPS = 400_000, 7_000, 10_000  # at an effort of 1
 FINDER_BATCH, JUDGE_BATCH = 96, 1536
 VOTE_SPREAD_MM = 30.0
+TELLING_VOTE = 0.12  # fainter proposals are mostly smudges, from which the judge learns little
 JITTER = np.array([4, 4, 3], np.float32)  # mm, mm, degrees: no patch is seen twice alike
 _ALL_LINES = np.arange(SIDE)
 
@@ -132,7 +133,7 @@ def _finder_loss(votes: Tensor, feet: Tensor) -> Tensor:
 def _propose(finder: Finder, examples: Examples) -> tuple[Indices, Floats]:
     """Every proposal in the examples: its frame, and its x, y and axis."""
     found = [
-        proposals.tally(votes, _ALL_LINES, _ALL_LINES)
+        proposals.tally(votes, _ALL_LINES, _ALL_LINES, TELLING_VOTE)
         for chosen in np.array_split(np.arange(len(examples)), len(examples) // FINDER_BATCH + 1)
         for votes in _vote(finder, examples, chosen).contiguous().numpy()
     ]
