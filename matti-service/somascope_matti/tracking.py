@@ -1,7 +1,7 @@
 """Following feet from frame to frame.
 
-Loads are measured on every frame. The method runs, in a "look", only when they have changed or a
-tenth of a second has passed. A tracker holds plain numbers, so it can be stored and resumed.
+Loads are measured on every frame. The method runs, in a "look", only when they have changed, and
+a few times a second anyway. A tracker holds plain numbers, so it can be stored and resumed.
 """
 
 import math
@@ -15,6 +15,7 @@ from somascope_matti.loads import Load, Shares, other_contacts, share_out
 from somascope_matti.tracks import Track
 
 LOOK_EVERY_S, LOOK_AT_MOST_EVERY_S = 0.1, 0.03
+SETTLED_PATIENCE = 2.5  # times as long between looks, when every foot is known and nothing moves
 NEW_LOAD_COUNTS = 150.0  # outside every outline since the last look: something has landed
 MOVED_MM, RELOADED = 20.0, 0.3  # changes in a foot's centre of pressure and load that earn a look
 SAME_FOOT_MM = 65.0  # from a foot's spine; feet side by side are further apart
@@ -76,8 +77,9 @@ class Tracker:
     def _look_is_due(self, t: float, shares: Shares) -> bool:
         if t - self.looked_s < LOOK_AT_MOST_EVERY_S:
             return False
+        settled = self.tracks and all(track.is_settled for track in self.tracks)
         return (
-            t - self.looked_s >= self.look_every_s
+            t - self.looked_s >= self.look_every_s * (SETTLED_PATIENCE if settled else 1)
             or shares.rest_counts - self.looked_rest_counts > NEW_LOAD_COUNTS
             or any(map(_has_changed, self.tracks, shares.feet))
         )

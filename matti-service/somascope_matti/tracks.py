@@ -51,6 +51,10 @@ class Track:
     def start(cls, number: int, t: float, found: Candidate) -> Self:
         return cls(number, t, found.likeliest, found.contact, found.anchor_mm, t, t)
 
+    @property
+    def is_settled(self) -> bool:
+        return min(self.foot_odds, abs(self.right_odds)) >= MOST_REMEMBERED / 2
+
     def distance_mm(self, found: Candidate) -> float:
         return min(
             self.pose.distance_mm(found.anchor_mm), found.likeliest.distance_mm(self.anchor_mm)

@@ -82,9 +82,10 @@ FLAT = FRAMES.reshape(3, -1)
         "\ufeffMat 2, morning\n\n" + table(FRAMES.reshape(-1, 20), ";").replace(".", ","),
         table(FLAT, "\t"),
         table([np.arange(400), *FLAT]),
+        "," + table([np.arange(400)]) + table(np.c_[np.arange(3), FLAT]),
         "t," + ",".join(f"c{i}" for i in range(400)) + "\n" + table(np.c_[[0, 0.02, 0.04], FLAT]),
     ],
-    ids=["blocks", "titled", "stacked", "flat", "numbered", "timed"],
+    ids=["blocks", "titled", "stacked", "flat", "numbered", "indexed", "timed"],
 )
 def test_a_plain_csv_is_read_however_it_is_laid_out(text):
     np.testing.assert_array_equal(read(text.encode(), **BARE).frames, FRAMES)
@@ -119,6 +120,7 @@ def test_a_cut_off_export_is_refused(name):
         (files.npy(np.zeros((1, 600, 8))), "too_large"),
         (files.zipped({"a": b"1", "b": b"2"}), "unsupported_recording"),
         (files.zipped({"a": files.npy(FRAMES)})[:-30], "damaged_archive"),
+        (("#N/A," + table(FLAT).partition(",")[2]).encode(), "damaged_recording"),
         (table(FLAT).replace("\n", "\nx", 1).encode(), "damaged_recording"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -54,7 +54,8 @@ def measure_steps(footfalls: list[Footfall], *, one_foot: bool) -> list[Step]:
             toe_out = turn(course, foot.pose.heading_deg) * (1 if foot.side == "right" else -1)
         if linked[index] and foot.pose and (previous := footfalls[index - 1].pose):
             along = mean_heading(previous, foot.pose) if course is None else course
-            length, width = map(abs, offset(_heel(previous), along, _heel(foot.pose)))
+            ahead, right = offset(_heel(previous), along, _heel(foot.pose))
+            length, width = abs(ahead), {"left": -right, "right": right}.get(foot.side, abs(right))
         steps.append(
             Step(
                 footfall=foot,

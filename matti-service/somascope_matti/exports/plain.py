@@ -13,6 +13,7 @@ from somascope_shared.errors import Refusal
 
 LEAST_LINES = 8  # across a sensor; a row with fewer numbers is a title or a time stamp
 WIDEST_ROW = 300  # a longer row is a whole frame
+_NUMBERED = re.compile(r"\b1\W+2\W+3\W+4\W+5\b")  # a header that counts its columns
 _STARTS_WITH_NUMBER = re.compile(r"\s*[-+]?\.?\d")
 
 
@@ -47,7 +48,7 @@ def _groups(lines: Iterable[str]) -> list[list[str]]:
         numbers = sum(bool(_STARTS_WITH_NUMBER.match(cell)) for cell in cells)
         if wide and _STARTS_WITH_NUMBER.match(line) and numbers > 1:
             groups[-1].append(line)
-        elif wide and numbers > len(cells) / 2 and groups[0]:
+        elif wide and numbers > len(cells) / 2 and not _NUMBERED.search(line[:60]):
             raise damaged(f"Line {number} begins with a cell that is not a number.")
         elif groups[-1]:
             groups.append([])

@@ -80,9 +80,13 @@ class Recorder:
 
     def _write(self, group: _Group) -> None:
         chunks = [
-            x if isinstance(x, Chunk) else Chunk.pack(x[0], np.concatenate(x[1]))
-            for x in group.chunks
+            x if isinstance(x, Chunk) else Chunk.pack(x[0], _joined(x[1])) for x in group.chunks
         ]
         self._backend.files.require_room(sum(len(chunk.cells) for chunk in chunks))
         with self._backend.db.write() as db:
             add_chunks(db, chunks)
+
+
+def _joined(parts: list[Records]) -> Records:
+    # `np.concatenate` compares the fields of every part, which costs more than copying them.
+    return np.frombuffer(b"".join(part.tobytes() for part in parts), parts[0].dtype)

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import gc
 import threading
 from collections.abc import AsyncIterator
 from concurrent.futures import Future
@@ -43,6 +44,7 @@ def _warming() -> Future[None]:
             with suppress(Problem):  # this only shares the work with workers, under their lock
                 prepare("matti", get_backend().settings, None)
             methods.prepare()
+            gc.freeze()  # or each full collection would stall the mats, walking the libraries
         finally:
             warm.set_result(None)
 

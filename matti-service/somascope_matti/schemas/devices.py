@@ -31,7 +31,7 @@ class Profile(Schema):
     stated or calibrated, every side is `unknown`."""
     rotation_deg: Rotation = 0
     """The clockwise turn, after any flip, that brings the edge you call the top to the top."""
-    tare: Tare = 0
+    tare: Tare = 0.0
     """What the empty mat reads: one number, or one for each cell as the mat sends them."""
     response_exponent: Exponent | None = None
     """Readings rise as pressure to this power. Until it is stated or calibrated, 0.8 is assumed."""
