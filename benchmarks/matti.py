@@ -2,12 +2,14 @@
 
 import asyncio
 import io
+import itertools
 import json
 import struct
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import aiohttp
@@ -69,7 +71,8 @@ def frames() -> None:
 @main.command()
 @click.option("--count", default=16)
 @click.option("--seconds", default=300)
-def mats(count: int, seconds: int) -> None:
+@click.option("--disturbed", is_flag=True, help="Add a flooding mat and a stalled subscriber.")
+def mats(count: int, seconds: int, disturbed: bool) -> None:
     """Mats streaming at 60 Hz through the gateway, each recording a session."""
     reels = [_reel(seed, walking=seed % 4 == 0) for seed in range(4)]
     with _suite() as suite:
@@ -81,7 +84,9 @@ def mats(count: int, seconds: int) -> None:
         def weigh() -> None:
             memory.append(sum(x.memory_info().rss for x in servers.values()) / 1e6)
 
-        delays = asyncio.run(_stream_all(suite.url, [x for x, _ in pairs], reels, seconds, weigh))
+        devices = [device for device, _ in pairs]
+        with _disturbance(suite, devices[0], reels[0]) if disturbed else nullcontext():
+            delays = asyncio.run(_stream_all(suite.url, devices, reels, seconds, weigh))
         time.sleep(1.5)
         stored = sum(suite.api.get(session).json()["frames"] for _, session in pairs)
         print(f"sent {count * seconds * RATE_HZ:,}, answered {len(delays):,}, stored {stored:,}")
@@ -102,10 +107,7 @@ def hour(walking: bool, minutes: int) -> None:
     with _suite() as suite:
         device, session = _start_session(suite)
         for start in range(0, minutes * 60 * RATE_HZ, 3600):
-            body = b"".join(_record(reel, index) for index in range(start, start + 3600))
-            suite.api.post(
-                f"/v1/matti/devices/{device['id']}/frames", content=body
-            ).raise_for_status()
+            _post(suite, device, reel, range(start, start + 3600))
         started = time.monotonic()
         job = suite.api.post(f"{session}/stop", headers={"prefer": "wait=190"}).json()
         took = time.monotonic() - started
@@ -125,6 +127,32 @@ def _suite() -> Iterator[RunningSuite]:
         np.save(empty, np.zeros((56, 56)))
         suite.api.post("/v1/matti/frames", content=empty.getvalue())  # answers once warmed up
         yield suite
+
+
+@contextmanager
+def _disturbance(suite: RunningSuite, watched: dict[str, str], reel: list[bytes]) -> Iterator[None]:
+    """A subscriber that never reads, and a mat that posts as fast as it is answered."""
+    (device, _), over = _start_session(suite), threading.Event()
+
+    def flood() -> None:
+        for start in itertools.count(0, 600):
+            if over.is_set():
+                return
+            _post(suite, device, reel, range(start, start + 600))
+
+    flooding = threading.Thread(target=flood)
+    with suite.api.stream("GET", f"/v1/matti/devices/{watched['id']}/events?cells=true"):
+        flooding.start()
+        try:
+            yield
+        finally:
+            over.set()
+            flooding.join()
+
+
+def _post(suite: RunningSuite, device: dict[str, str], reel: list[bytes], indices: range) -> None:
+    body = b"".join(_record(reel, index) for index in indices)
+    suite.api.post(f"/v1/matti/devices/{device['id']}/frames", content=body).raise_for_status()
 
 
 def _start_session(suite: RunningSuite) -> tuple[dict[str, str], str]:

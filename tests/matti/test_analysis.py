@@ -117,6 +117,26 @@ def test_a_foot_that_lifts_off_a_smudge_has_lifted(worn, rng, network):
     assert stand.duration_s == pytest.approx(3, abs=0.1)
 
 
+def test_a_heavy_smudge_does_not_lengthen_a_step_once_the_mat_was_seen_empty(worn, rng, network):
+    smudges = worn.smudges.copy()
+    smudges[27:30, 29:32] += 45
+    frames = film(Person().walking(), replace(worn, smudges=smudges), at(60, 2.1), rng)
+    export = Export(format="npy", frames=frames).stated(pitch_mm=21.43, rate_hz=60, mirrored=False)
+    assert analyse(export.recording(), network).steps[1].stance_s == pytest.approx(0.68, abs=0.03)
+
+
+def test_feet_resting_lightly_before_standing_up_are_not_tared_away(measure):
+    seated, standing = Person(newtons=120).standing(), Person().standing()
+    result = measure(lambda t: seated(t) if t < 2 else standing(t), at(30, 4))
+    assert [(step.start_s, step.end_s) for step in result.steps] == [(0, 3.967)] * 2
+
+
+def test_one_misleading_print_in_a_walk_takes_its_side_from_the_others(measure):
+    walk = Person().walking()
+    result = measure(lambda t: [replace(foot, left=True) for foot in walk(t)], at(60, 2.1))
+    assert [step.side for step in result.steps[:3]] == ["left", "right", "left"]
+
+
 def test_an_empty_mat_has_no_measures(measure):
     result = measure(lambda t: [], at(30, 2))
     assert result.steps == []

@@ -27,6 +27,7 @@ from somascope_matti.simulation.movement import Person, film
 from somascope_shared.backend import Backend
 from somascope_shared.settings import Settings
 from somascope_shared.tables.matti import MatDevice
+from tests.examples import run_examples
 from tests.matti import files
 from tests.running_suite import eventually
 
@@ -321,6 +322,16 @@ def test_the_simulator_command_plays_a_mat(suite, mat):
     options = ["--device", mat.id, "--key", mat.key, "--url", suite.url, "--seconds", "0.2"]
     result = CliRunner().invoke(commands, ["simulate", "stand", *options])
     assert "left (foot" in result.output, result.output
+
+
+@pytest.mark.parametrize(
+    ("page", "printed"),
+    [("matti", '"side":"left"'), ("matti-live", "single leg: 3.5"), ("matti-measures", '"emed"')],
+)
+def test_the_examples_in_the_docs_run(suite, tmp_path, page, printed):
+    np.save(tmp_path / "frames.npy", BALANCE)
+    (tmp_path / "walk.lst").write_bytes(files.emed(files.left_step(10, (40, 24))))
+    assert printed in run_examples(f"docs/{page}.md", suite, tmp_path)
 
 
 def test_openapi_describes_the_direct_routes(api):

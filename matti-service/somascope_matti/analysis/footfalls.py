@@ -4,6 +4,8 @@ With hindsight a foot's outline is known before its heel strikes and after its t
 little of it is down to be recognised.
 """
 
+import itertools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -11,8 +13,9 @@ import numpy as np
 
 from somascope_matti.analysis.recording import Recording, Series, runs
 from somascope_matti.analysis.survey import SURVEY_EVERY_S, Survey, Visit
+from somascope_matti.arrangement import STRADDLE_MM
 from somascope_matti.candidates import SPINE, Pose
-from somascope_matti.feet import Side
+from somascope_matti.feet import LEAST_SIDE_ODDS, Side
 from somascope_matti.grid import FULL_SCALE, PITCH_MM, Floats, moved
 from somascope_matti.loads import share_out
 from somascope_matti.tracking import SAME_FOOT_MM
@@ -25,12 +28,13 @@ AWAY_SHARE = 0.06  # of the peak; a smudge this light may be taken for what is l
 IDLE_JITTER_SHARE = 0.03  # of the peak: the most that a smudge's own noise adds
 IMPACT_SHARE = 0.45  # a heel strike reaches up to this much of the load in its first frame
 LOADING_S = 0.25
+LONGEST_HANDOVER_S = 0.6  # of double support, in the slowest walk
 FLICKER_S = 0.03
 
 
 @dataclass(frozen=True, kw_only=True)
 class Footfall:
-    side: Side = "unknown"
+    right_odds: float = 0.0
     start_s: float
     end_s: float
     frames: slice
@@ -44,6 +48,12 @@ class Footfall:
     lifted: bool
     overhangs: bool = False
     """Whether the heel or the ball is off the sensor, which shortens the contact."""
+
+    @property
+    def side(self) -> Side:
+        if abs(self.right_odds) < LEAST_SIDE_ODDS:
+            return "unknown"
+        return "right" if self.right_odds > 0 else "left"
 
     @property
     def duration_s(self) -> float:
@@ -89,7 +99,7 @@ def find_footfalls(
             progress(index / len(recording.times_s))
         for site in sites:
             footfalls += _footfalls(site, recording.times_s, survey, peak.shape)
-    return sorted(footfalls, key=lambda footfall: footfall.start_s), peak
+    return _alternating(sorted(footfalls, key=lambda footfall: footfall.start_s)), peak
 
 
 def insole_footfalls(recording: Recording, side: Side) -> tuple[list[Footfall], Floats]:
@@ -100,13 +110,32 @@ def insole_footfalls(recording: Recording, side: Side) -> tuple[list[Footfall], 
     samples = np.tensordot(loads, [np.ones_like(x), x, y], axes=((1, 2), (1, 2)))
     samples[:, 1:] /= np.maximum(samples[:, :1], 1e-9)
     footfalls = [
-        replace(contact, side=side)
+        replace(contact, right_odds={"left": -math.inf, "right": math.inf}.get(side, 0))
         for part in recording.stretches()
         for contact in _contacts(
             recording.times_s, part.start, samples[part], samples[part, 0], INSOLE_DOWN_SHARE
         )
     ]
     return footfalls, levels.max(axis=0)
+
+
+def _alternating(footfalls: list[Footfall]) -> list[Footfall]:
+    """In a walk each foot takes over from the other, so its prints settle the sides together."""
+    breaks = [i for i in range(1, len(footfalls)) if not _takes_over(footfalls[i - 1 : i + 2])]
+    settled = []
+    for start, stop in itertools.pairwise([0, *breaks, len(footfalls)]):
+        walk = list(zip(itertools.cycle((1, -1)), footfalls[start:stop], strict=False))
+        odds = sum(sign * foot.right_odds for sign, foot in walk)
+        settled += [replace(foot, right_odds=sign * odds) for sign, foot in walk]
+    return settled
+
+
+def _takes_over(footfalls: list[Footfall]) -> bool:
+    """Whether the second lands within a step of the first as that lifts, before any third."""
+    first, second, *third = footfalls
+    apart_mm = math.dist(first.cop_mm[-1], second.cop_mm[0])
+    handed = 0 < first.end_s - second.start_s < LONGEST_HANDOVER_S and first.end_s < second.end_s
+    return handed and apart_mm <= STRADDLE_MM and not (third and third[0].start_s < first.end_s)
 
 
 def _sites(times: Series, stretch: slice, visits: list[Visit]) -> list[_Site]:
@@ -167,7 +196,7 @@ def _footfalls(
             pose = visit.pose_at(middle)
             overhangs = _overhangs(survey.on_mat(pose, times[middle]), grid)
             seen = pose if visit.whole else None
-            yield replace(contact, side=visit.side, pose=seen, overhangs=overhangs)
+            yield replace(contact, right_odds=visit.right_odds, pose=seen, overhangs=overhangs)
 
 
 def _contacts(

@@ -12,6 +12,7 @@ from somascope_matti.analysis.recording import Recording
 from somascope_matti.analysis.response import fit_response
 from somascope_matti.analysis.survey import carried, survey
 from somascope_matti.analysis.sway import Sway
+from somascope_matti.analysis.tare import tared
 from somascope_matti.candidates import Method, Pose
 from somascope_matti.feet import Side
 from somascope_matti.grid import Floats, Point
@@ -45,6 +46,7 @@ def analyse(
     """Find the footfalls in a recording, and measure balance and gait from them."""
     if recording.insole:
         return _analyse_insole(recording, recording.insole)
+    recording = replace(recording, sensor=tared(recording, method))
     seen = survey(recording, method, lambda share: progress(0.65 * share))
     fitted = None if recording.response_known else fit_response(recording, seen)
     if fitted:

@@ -11,7 +11,6 @@ import numpy as np
 
 from somascope_matti.analysis.recording import Recording
 from somascope_matti.candidates import Method, Pose
-from somascope_matti.feet import Side
 from somascope_matti.grid import Point, turn
 from somascope_matti.health import Health
 from somascope_matti.tracking import GHOST_SHARE, Tracker
@@ -39,7 +38,7 @@ class Glimpse:
 class Visit:
     """One foot's stay on the mat. Places are on the ground, which on a treadmill is the belt."""
 
-    side: Side
+    right_odds: float
     first: int
     last: int
     places: list[tuple[int, Pose]]
@@ -128,9 +127,8 @@ def _visit(trail: list[Glimpse], belt: Point) -> Visit:
             groups.append((glimpse.frame, []))
         groups[-1][1].append(pose)
     odds = sum(glimpse.right_odds for glimpse in trail) / len(trail)
-    side: Side = "unknown" if abs(odds) < 1 else "right" if odds > 0 else "left"
     places = [(frame, _typical(poses)) for frame, poses in groups]
-    return Visit(side, trail[0].frame, trail[-1].frame, places, bool(_whole(trail)))
+    return Visit(odds, trail[0].frame, trail[-1].frame, places, bool(_whole(trail)))
 
 
 def _has_moved(old: Pose, new: Pose) -> bool:

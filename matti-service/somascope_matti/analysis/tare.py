@@ -1,0 +1,29 @@
+"""Taking out a mat's smudges, as seen at moments when nobody is on it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from somascope_matti.analysis.recording import Recording
+from somascope_matti.candidates import Method
+from somascope_matti.feet import find_feet
+from somascope_matti.sensor import Sensor
+
+SAMPLES, LEAST_EMPTY = 500, 3
+EMPTY_SHARE = 0.35  # of the usual load: less than this is not a person's weight
+EMPTY_SPREAD = 1.4  # times the lightest frames' load; more has a heel or a toe in it
+
+
+def tared(recording: Recording, method: Method) -> Sensor:
+    """The recording's sensor, with what stays on the empty mat added to its tare."""
+    sensor, frames = recording.sensor, recording.frames[:: len(recording.frames) // SAMPLES + 1]
+    totals = np.array([sensor.clean(cells).level.sum() for cells in frames])
+    lightest, usual = np.percentile(totals, [1, 90])
+    empty = frames[totals <= min(EMPTY_SPREAD * lightest, EMPTY_SHARE * usual)]
+    if len(empty) < LEAST_EMPTY:
+        return sensor
+    cells = np.median(empty, axis=0)
+    if find_feet(sensor.read(cells), method).feet:  # someone seated, with their feet on the mat
+        return sensor
+    smudged = sensor.clean(cells).level > 0
+    return replace(sensor, tare=np.where(smudged, cells, sensor.tare).astype(np.float32))
