@@ -1,5 +1,7 @@
 """Noise removal and the bridging of dead lines, on a sensor's own grid."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,12 +30,22 @@ def clean(cells: Floats, known_dead: tuple[Flags, Flags] | None = None) -> Frame
     return Frame(level, rows.astype(np.float32), columns.astype(np.float32), noise)
 
 
-@compiled
 def _background(cells: Floats) -> tuple[float, float, float]:
     """The mean, the deviation and the share that reads above zero, in the quietest tiles."""
-    down, across = cells.shape[0] // TILE, cells.shape[1] // TILE
-    if down * across < TILE * TILE:  # one foot could cover all of so small a sensor
+    sums = _tile_sums(cells)
+    if sums.shape[1] < TILE * TILE:  # one foot could cover all of so small a sensor
         return 0.0, 0.0, 0.0
+    third = sums.shape[1] // 3
+    # Twice the lower tercile takes in nearly all unloaded tiles, so the estimate is not biased low.
+    quiet = sums[0] <= 2 * abs(np.partition(sums[0], third)[third])
+    mean, square, chatter = (sums @ quiet / (np.count_nonzero(quiet) * TILE * TILE)).tolist()
+    return mean, math.sqrt(max(square - mean * mean, 0.0)), chatter
+
+
+@compiled
+def _tile_sums(cells: Floats) -> Floats:
+    """(3, tiles): the sum of the readings, of their squares, and of how many are above zero."""
+    down, across = cells.shape[0] // TILE, cells.shape[1] // TILE
     sums = np.zeros((3, down * across), np.float32)
     for tile in range(down * across):
         top, left = tile // across * TILE, tile % across * TILE
@@ -45,12 +57,7 @@ def _background(cells: Floats) -> tuple[float, float, float]:
                 squares += value * value
                 reading += np.float32(value > 0)
         sums[0, tile], sums[1, tile], sums[2, tile] = total, squares, reading
-    third = down * across // 3
-    # Twice the lower tercile takes in nearly all unloaded tiles, so the estimate is not biased low.
-    quiet = sums[0] <= 2 * np.partition(sums[0], third)[third]
-    count = quiet.sum() * TILE * TILE
-    mean, square = sums[0][quiet].sum() / count, sums[1][quiet].sum() / count
-    return mean, np.sqrt(max(square - mean * mean, 0.0)), sums[2][quiet].sum() / count
+    return sums
 
 
 @compiled

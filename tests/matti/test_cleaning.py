@@ -16,6 +16,10 @@ def test_noise_alone_is_removed(rng):
     assert np.count_nonzero(clean(mat.feel([], rng).astype(np.float32)).level) < 30
 
 
+def test_noise_around_zero_is_removed_too(rng):
+    assert np.count_nonzero(clean(rng.normal(-0.2, 2, (56, 56)).astype(np.float32)).level) < 30
+
+
 def test_dead_lines_show_against_the_noise(worn, rng):
     frame = Sensor().read(worn.feel([], rng))
     assert set(np.flatnonzero(frame.dead_rows)) == set(worn.dead_rows)

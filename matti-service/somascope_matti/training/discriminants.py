@@ -15,7 +15,7 @@ from somascope_matti.simulation.mat import WORN, Mat, Press
 from somascope_matti.simulation.scenes import Repertoire
 from somascope_matti.simulation.shapes import pick
 
-PRINTS, LEAST_PRINTS = 8000, 2000
+PRINTS, LEAST_PRINTS = 8000, 800
 SIDE = 28  # cells
 RIDGE = 3e-4
 

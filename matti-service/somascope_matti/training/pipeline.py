@@ -8,7 +8,7 @@ from somascope_matti.simulation.shapes import MEAN_FOOT
 from somascope_matti.training import discriminants, models, network
 from somascope_matti.training.prints import Prints
 
-SOLES, LEAST_SOLES = 12_000, 1_000
+SOLES, LEAST_SOLES = 12_000, 200
 
 
 def train(prints: Prints, folder: Path, effort: float = 1.0, seed: int = 0) -> None:
