@@ -1,6 +1,8 @@
 """What it takes to turn an image's pixels into points."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from somascope_shared.operations import Schema
 
@@ -20,6 +22,12 @@ class Camera(Schema):
     """What one step of a pixel's value stands for. A range image's is by default `pitch_mm`."""
     pitch_mm: float | None = Field(None, gt=0, le=10)
     """The distance between the pixels of a range image, which has no perspective and no `fx`."""
+
+    @model_validator(mode="after")
+    def _one_kind_of_image(self) -> Self:
+        if self.fx is not None and self.pitch_mm is not None:
+            raise ValueError("Give fx for a depth image or pitch_mm for a range image, not both")
+        return self
 
     def camera_values(self) -> dict[str, float]:
         """Those that are given, without the other fields of a request that includes them."""

@@ -1,6 +1,5 @@
 """`somascope face3d`: rebuild what ships with the service, and score it."""
 
-import json
 from pathlib import Path
 
 import click
@@ -62,7 +61,7 @@ def calibrate(ict_face: Path, studio: int, consumer: int) -> None:
     click.echo("Wrote calibration.json.")
 
 
-@commands.command()
+@commands.command("evaluate-folder")
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--method", "methods", type=click.Choice(METHODS), multiple=True, default=["fused"])
 @click.option(
@@ -75,14 +74,10 @@ def evaluate(
 ) -> None:
     """Score methods on a folder with an index.csv (file, person) and any intrinsics.json."""
     from somascope_face3d.evaluation.folder import evaluate_folder
-    from somascope_shared.errors import Problem
 
-    try:
-        for result, files in evaluate_folder(folder, methods, gallery, gallery_pairs=gallery_pairs):
-            click.echo(json.dumps(result.model_dump()))
-            for name, content in files.items() if out else ():
-                path = Path(out or "", f"{result.method}-{name}")
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(content)
-    except (Problem, OSError) as problem:
-        raise click.ClickException(str(problem)) from None
+    for result, files in evaluate_folder(folder, methods, gallery, gallery_pairs=gallery_pairs):
+        click.echo(result.model_dump_json())
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+            for name, content in files.items():
+                (out / f"{result.method}-{name}").write_bytes(content)

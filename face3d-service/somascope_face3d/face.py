@@ -1,7 +1,9 @@
 """From a scan to a measured face: the pipeline that every method starts with."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from somascope_face3d.quality import Quality, assess, no_face
 from somascope_face3d.scan import Scan
 
 FITS_PER_SEARCH = 3
+MOST_TURN_DEG = 105  # a camera cannot have seen a face that points further away
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,11 @@ class Face:
     """What the scan's coordinates turned out to be in."""
     fit: Fit
     quality: Quality
-    grid: Grid
     viewpoint: Floats | None
+
+    @functools.cached_property
+    def grid(self) -> Grid:
+        return resample(self.fit)
 
     def landmarks_mm(self) -> dict[str, Floats]:
         """In the scan's own frame."""
@@ -47,30 +53,28 @@ class Face:
 
 def find_face(scan: Scan) -> Face:
     """Find the face in a scan of any unit and orientation, or refuse the scan with the reason."""
-    attempts = []
-    for name, fitted in _fits(scan):
-        quality = assess(fitted)
-        attempts.append((name, fitted, quality))
-        if quality.convincing:
+    best = None
+    units = scan.possible_units()
+    for unit_name, thorough in [*product(units[:1], (False, True)), *product(units[1:], [False])]:
+        for attempt in _attempts(scan, unit_name, thorough=thorough):
+            if best is None or attempt.quality.merit > best.quality.merit:
+                best = attempt
+            if best.quality.beyond_doubt:
+                break
+        if best and best.quality.convincing:
             break
-    if not attempts:
+    if best is None:
         raise no_face()
-    name, fitted, quality = max(attempts, key=lambda attempt: _merit(attempt[2]))
-    if refusal := quality.refusal():
+    if refusal := best.quality.refusal():
         raise refusal
-    return Face(name, fitted, quality, resample(fitted), scan.viewpoint)
+    return best
 
 
-def _fits(scan: Scan) -> Iterator[tuple[str, Fit]]:
-    """Fits from the likeliest places first, and then from a search four times as wide."""
-    for thorough in (False, True):
-        for name in scan.possible_units():
-            points = scan.surface_mm(name)
-            for start in locate(points, thorough=thorough)[:FITS_PER_SEARCH]:
-                if fitted := fit(points, start, scan.viewpoint):
-                    yield name, fitted
-
-
-def _merit(quality: Quality) -> tuple[bool, bool, float]:
-    likeness = quality.likeness - quality.obstructed - 0.2 * quality.strain + 0.2 * quality.coverage
-    return quality.convincing, quality.refusal() is None, likeness
+def _attempts(scan: Scan, unit_name: str, *, thorough: bool) -> Iterator[Face]:
+    """A fit from each of the likeliest places, if the scan is in this unit."""
+    points = scan.surface_mm(unit_name)
+    for start in locate(points, thorough=thorough)[:FITS_PER_SEARCH]:
+        if fitted := fit(points, start, scan.viewpoint):
+            face = Face(unit_name, fitted, assess(fitted), scan.viewpoint)
+            if (face.turn_deg() or 0) < MOST_TURN_DEG:
+                yield face

@@ -21,12 +21,13 @@ SPACING_MM = 1.8  # finer than the model's mesh, so thinning to it loses nothing
 JAW_STARTS = (0.0, 0.55)  # lips that start shut cannot find their way to a wide-open mouth
 ROUGH_MODES, ROUGH_EXPRESSIONS = 24, ("jawOpen", "mouthSmile", "mouthPucker", "mouthStretch")
 ROUGH_POINTS = 2500
+STRAY_COST = 0.6
 ROUGH_TOLERANCES_MM = (9.0, 6.0, 4.0, 3.0)
-FINE_TOLERANCES_MM = (3.5, 2.5, 1.8, 1.5, 1.5)
+FINE_TOLERANCES_MM = (3.5, 2.5, 2.0, 2.0)
 
 # What one vertex's measurement is off by however many points it averages: detail that the model
 # lacks and noise that neighbouring points share.
-VERTEX_ERROR_MM, ROUGH_ERROR_MM = 0.6, 1.6
+VERTEX_ERROR_MM, ROUGH_ERROR_MM = 0.6, 2.5
 SHARED_NOISE, SHARED_NOISE_PER_MM_HOLLOW = 1.2, 0.35
 # Skin moves a little from day to day, and noisy sensors also bend what they see.
 SKIN_WARP_MM, WARP_PER_NOISE = 0.35, 0.9
@@ -51,10 +52,14 @@ class Fit:
     identity_precision: Floats
     """The inverse covariance of `identity`, with pose, expression and sensor error unknown."""
 
+    def movement(self) -> Floats:
+        """How the expression has moved each vertex."""
+        return np.tensordot(self.expression, face_model().expression, 1)
+
     def measured(self) -> Mask:
         """The vertices with points of their own, or with enough around them on a sparse scan."""
         enough = np.zeros(len(self.vertices), bool)
-        enough[: len(self.points)] = _with_neighbours(self.points) > 0.3
+        enough[: len(self.points)] = face_model().pooling @ self.points > 0.3
         return enough
 
 
@@ -124,19 +129,12 @@ def fit(points: Floats, start: Pose, viewpoint: Floats | None = None) -> Fit | N
     )
 
 
-def _with_neighbours(counts: Floats) -> Floats:
-    """Each face vertex's count plus the mean count of the five around it."""
-    model = face_model()
-    padded = np.concatenate([counts, np.zeros(len(model.mean) - len(counts))])
-    total: Floats = counts + padded[model.neighbours[: len(counts), :5].T].mean(axis=0)
-    return total
-
-
 def _near_face(points: Floats) -> tuple[Floats, Indices]:
     """The points within reach of the mean face, thinned, and the vertex nearest each."""
     model = face_model()
     low, high = model.corner_mm, model.corner_mm + CELL_MM * (np.array(model.nearest.shape) - 0.01)
-    points = thin(points[((points > low) & (points < high)).all(axis=1)], SPACING_MM)
+    inside = (points > low) & (points < high)
+    points = thin(points[inside[:, 0] & inside[:, 1] & inside[:, 2]], SPACING_MM)
     nearest = model.nearest[tuple(((points - low) / CELL_MM).astype(int).T)]
     near = (nearest >= 0) & (nearest < len(model.trust))
     return points[near], nearest[near]
@@ -166,7 +164,9 @@ def _rough_fit(points: Floats, nearest: Indices) -> _State:
             match = _match(points, vertex, state, basis, tolerance)
             _solve(state, match, basis, np.empty((len(model.trust), 0), np.float32))
         match = _match(points, vertex, state, basis, 2.0)
-        fits.append((match.points @ model.trust, state))
+        # Counting only the points that fit would favour a jaw dropped onto the throat.
+        explained = (match.points - STRAY_COST * match.nearby) @ model.trust
+        fits.append((explained - state.weights**2 @ _prior(state), state))
     return max(fits, key=lambda scored: scored[0])[1]
 
 
@@ -269,7 +269,7 @@ def _solve(state: _State, match: _Match, basis: _Basis, errors: Floats) -> Float
     model = face_model()
     rough, noise = errors.shape[1] == 0, match.noise_mm
     # Next to hair, a hand or a shadow, even the points that fit are suspect.
-    fitting, every = (_with_neighbours(n) for n in (match.points, match.nearby))
+    fitting, every = model.pooling @ match.points, model.pooling @ match.nearby
     inlying = (fitting / (every + 1e-6)) ** (1 if rough else 3)
     shared = noise * (SHARED_NOISE + SHARED_NOISE_PER_MM_HOLLOW * np.maximum(model.hollowness, 0))
     floor = ROUGH_ERROR_MM**2 if rough else VERTEX_ERROR_MM**2 + shared**2

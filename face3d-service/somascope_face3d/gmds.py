@@ -13,13 +13,22 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from somascope_face3d.arrays import Floats, kernel
+from somascope_face3d.arrays import Floats, Mask, kernel
 from somascope_face3d.geodesics import geodesic_table
-from somascope_face3d.grid import COLUMNS, NOSE_ROW, X_MM, Y_MM, Grid, mobility_mm2, to_nodes
+from somascope_face3d.grid import (
+    COLUMNS,
+    NOSE_ROW,
+    PITCH_MM,
+    X_MM,
+    Y_MM,
+    Grid,
+    mobility_mm2,
+    to_nodes,
+)
 
 # The surface ends above the lips, so that no geodesic crosses or skirts a mouth that may be open.
 ROWS = NOSE_ROW + 7
-SAMPLED = ((np.hypot(X_MM / 60, (Y_MM - 28) / 52) < 1) & (Y_MM > -13))[:ROWS]
+SAMPLED = ((np.hypot(X_MM / 60, (Y_MM - 28) / 52) < 1) & (np.abs(Y_MM - 29) < 42))[:ROWS]
 POINTS = 48
 LEVELS = ((12, 2), (24, 2), (POINTS, 4))  # coarse to fine: points, Gauss-Newton steps
 GUIDES = np.array([17, 19, 21, 22, 24, 26, 27, 28, 30, 31, 35, 36, 39, 42, 45])  # landmarks
@@ -27,6 +36,7 @@ GUIDE_PAIRS = len(GUIDES) * (len(GUIDES) - 1) // 2
 # Smooth faces slide over each other almost freely, and an eye mapped to a cheek explains nothing:
 # straying 10 mm from where the landmarks put a point costs as much as this much stress.
 TETHER_MM = 0.5
+MOBILE_MM2, MOVED_MM2 = 10, 4  # each halves the weight of a distance
 FEWEST_POINTS = 12
 
 Array = Any
@@ -40,8 +50,7 @@ class Sample:
     nodes: Floats
     """(POINTS, 2) rows and columns."""
     distances_mm: Floats
-    weights: Floats
-    """What the error of each distance is multiplied by."""
+    moved_mm2: Floats
     guides: Floats
     """Where its landmarks lie, as rows and columns."""
     pull: Floats
@@ -140,10 +149,8 @@ def sample(grid: Grid) -> Sample:
     distances = geodesic_table(surface, candidates[chosen])[candidates[chosen]]
     nodes = np.stack(np.divmod(candidates[chosen], COLUMNS), axis=1).astype(np.float32)
     guides = to_nodes(grid.landmarks_mm[GUIDES])
-    # Skin stretches where expressions move it, so distances between firm points count for more.
-    mobility = mobility_mm2().ravel()[candidates[chosen]]
-    weights = np.sqrt(40 / (mobility[:, None] + mobility + 10)) * ~np.eye(POINTS, dtype=bool)
-    return Sample(nodes, (distances + distances.T) / 2, weights, guides, _pull(nodes, guides))
+    moved = grid.moved_mm2.ravel()[candidates[chosen]]
+    return Sample(nodes, (distances + distances.T) / 2, moved, guides, _pull(nodes, guides))
 
 
 def between_guides(grid: Grid) -> Floats:
@@ -173,8 +180,10 @@ def embed(samples: list[Sample], target: Grid, table: Table) -> Embedding:
     guides = to_nodes(target.landmarks_mm[GUIDES])
     starts = np.stack([one.nodes + one.pull @ (guides - one.guides) for one in samples])
     starts = _inside(starts)
-    present = target.measured[tuple(np.rint(starts).astype(int).transpose(2, 0, 1))]
-    weights = present[:, :, None] * present[:, None, :] * np.stack([one.weights for one in samples])
+    places = tuple(np.rint(starts).astype(int).transpose(2, 0, 1))
+    present = target.measured[places]
+    moved = target.moved_mm2[places] + np.stack([one.moved_mm2 for one in samples])
+    weights = _weights(present, moved, mobility_mm2()[places])
     wanted = np.stack([one.distances_mm for one in samples])
 
     images = starts
@@ -191,6 +200,21 @@ def embed(samples: list[Sample], target: Grid, table: Table) -> Embedding:
     return Embedding(np.where(present.sum(1) < FEWEST_POINTS, np.nan, stress), images, by_point)
 
 
+def _weights(present: Mask, moved_mm2: Floats, mobility_mm2: Floats) -> Floats:
+    """What the error of each distance is multiplied by.
+
+    Expressions do stretch skin, so a distance counts for less where its ends can move, and less
+    again where they have.
+    """
+
+    def at_ends(values: Floats) -> Floats:
+        return values[:, :, None] + values[:, None, :]
+
+    counted = present[:, :, None] & present[:, None, :] & ~np.eye(POINTS, dtype=bool)
+    slack = (1 + at_ends(mobility_mm2) / MOBILE_MM2) * (1 + at_ends(moved_mm2) / MOVED_MM2)
+    return np.asarray(counted / np.sqrt(slack))
+
+
 def _inside(images: Array, xp: ModuleType = np) -> Array:
     rows, columns = images[..., 0].clip(0, ROWS - 1.001), images[..., 1].clip(0, COLUMNS - 1.001)
     return xp.stack([rows, columns], -1)
@@ -201,7 +225,8 @@ def _minimise(
 ) -> tuple[Array, Array]:
     """Levenberg-Marquardt on every sample at once. Returns the images and the distances' errors."""
     xp, (batch, count, _) = table.xp, images.shape
-    tether = (TETHER_MM / 4) ** 2 * ((weights**2).sum((1, 2)) + 1)[:, None, None] / (2 * count)
+    weight = ((weights**2).sum((1, 2)) + 1e-3)[:, None, None] / count  # of one point's distances
+    tether = (TETHER_MM * PITCH_MM / 10) ** 2 * weight / 2
     same_point, identity = table.put(np.eye(count)), table.put(np.eye(2 * count))
 
     def measure(images: Array) -> tuple[Array, Array, Array, Array]:
@@ -210,7 +235,7 @@ def _minimise(
         cost = (errors**2).sum((1, 2)) / 2 + (tether * (images - starts) ** 2).sum((1, 2))
         return cost, images, errors, slopes * weights[:, None]
 
-    best, damping = measure(images), 0.01 * count + 0 * tether
+    best, damping = measure(images), 0.02 * weight
     for _ in range(steps):
         cost, images, errors, slopes = best
         gradient = (slopes * errors[:, None]).sum(3) + (tether * (images - starts)).swapaxes(1, 2)

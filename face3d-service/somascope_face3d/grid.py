@@ -26,6 +26,8 @@ class Grid:
     heights_mm: Floats
     """(ROWS, COLUMNS), row 0 at the forehead. The fitted model fills what was not measured."""
     measured: Mask
+    moved_mm2: Floats
+    """The square of how far the scan's expression has moved the skin."""
     landmarks_mm: Floats
     """(68, 3) in the grid's frame."""
 
@@ -43,12 +45,12 @@ def resample(fit: Fit) -> Grid:
     """Turn the measured surface to face the front, by the parts that expressions move least."""
     model = face_model()
     vertices = _facing_front(fit.vertices).apply(fit.vertices)
-    values = np.c_[vertices[:, 2], fit.measured()]
+    values = np.c_[vertices[:, 2], fit.measured(), np.sum(fit.movement() ** 2, axis=1)]
     image = rasterise(to_nodes(vertices)[:, ::-1], values, model.triangles, SHAPE)
     covered = image[..., 0] > DEEPEST_MM
     nearest = ndimage.distance_transform_edt(~covered, return_distances=False, return_indices=True)
     heights = image[..., 0][tuple(nearest)]
-    return Grid(heights, covered & (image[..., 1] > 0.5), vertices[model.landmarks])
+    return Grid(heights, covered & (image[..., 1] > 0.5), image[..., 2], vertices[model.landmarks])
 
 
 def _facing_front(vertices: Floats) -> Pose:

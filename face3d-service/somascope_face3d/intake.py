@@ -54,6 +54,10 @@ def take_in(
         refusals, _, templates = saved.partition(b"\n")
         blocks.append(np.frombuffer(templates, TEMPLATE))
         refused += map(RefusedScan.model_validate, json.loads(refusals))
+    if len(refused) == len(scans):
+        first = refused[0]
+        with scans[0][0].blamed():
+            raise Refusal(first.code, f"No scan could be used. {first.name}: {first.detail}")
     return Intake(np.concatenate(blocks), refused)
 
 
@@ -68,8 +72,6 @@ def _packed_block(
             templates.append(make_template(read_face(upload, camera)).tobytes())
         except Refusal as refusal:
             detail = refusal.detail.removeprefix(f"{upload.field}: ")
-            if refusal.code == "intrinsics_required":  # the request's fault, not this scan's
-                raise
             refusals.append(
                 {"index": index, "name": upload.name, "code": refusal.code, "detail": detail}
             )

@@ -32,7 +32,7 @@ def verify(request: VerifyRequest, run: Run) -> VerifyResult:
     rule = Rule.of(calibration, request.method, comparison.grade, rate)
     distance = comparison.distance(request.method, calibration)
     verdict = reports.verdict(distance, comparison.grade, rule)
-    run.files["comparison.png"] = reports.comparison_png(comparison, verdict, ("a", "b"))
+    run.files |= reports.comparison_files(comparison, verdict, ("a", "b"))
     return VerifyResult(
         **dict(verdict),
         method=request.method,

@@ -19,9 +19,11 @@ from somascope_face3d.scan import thin
 
 SPACING_MM = 8.0
 PAIR_MM = 88.0  # longer pairs mostly join the face to hair or shoulders
-TURNS = 24
-KEYS = 12 * 32 * 8 * 8
+SLAB_MM = PAIR_MM + SPACING_MM
+TURNS = 24  # steps of the rotation about a normal
+KEYS = 32 * 12 * 8 * 8  # steps of a pair's height, distance and two slopes
 COMMON = 150  # a kind of pair that the mean face has more often says little about where it is
+FEWEST_POINTS, MOST_POINTS = 50, 400_000  # from a third of a face to all that a room shows
 MOST_ANCHORS = 4000
 ICP_TOLERANCES_MM = (12.0, 8.0, 6.0, 5.0, 4.0, 3.0, 3.0)
 ICP_STARTS = (28, 28, 14, 10, 8, 6, 6)
@@ -41,8 +43,11 @@ class _Pairs:
 
 def locate(points: Floats, *, thorough: bool = False) -> list[Pose]:
     """Distinct motions that bring a face in the points (mm) into the model's frame, best first."""
-    points, normals = _oriented(thin(points, SPACING_MM))
-    if len(points) < 50:
+    points = thin(points, SPACING_MM)
+    if not FEWEST_POINTS <= len(points) <= MOST_POINTS:
+        return []
+    points, normals = _oriented(points)
+    if len(points) < FEWEST_POINTS:
         return []
     count = min(max(len(points) // 14, 70) * (4 if thorough else 1), len(points), MOST_ANCHORS)
     anchors = np.random.default_rng(0).choice(len(points), count, replace=False)
@@ -67,8 +72,6 @@ def _alike(one: Pose, other: Pose) -> bool:
 
 def _oriented(points: Floats) -> tuple[Floats, Floats]:
     """The points that lie on a surface, and their normals, of either sign."""
-    if len(points) < 50:
-        return points, points
     gaps, nearest = map(np.asarray, KDTree(points, balanced_tree=False).query(points, 9))
     dense = gaps[:, -1] < 2.2 * SPACING_MM
     patches = points[nearest[dense]]
@@ -97,7 +100,7 @@ def _mean_face_pairs() -> _Pairs:
     pairs = []
     keys, bearings = np.empty((2, len(points)), np.int32)
     for anchor, frame in enumerate(frames):
-        count = _describe(points, normals, anchor, frame, keys, bearings)
+        count = _describe(points, normals, points[anchor], frame, keys, bearings)
         pairs.append([keys[:count].copy(), anchor * 2 * TURNS + bearings[:count]])
     key, cell = np.unique(np.hstack(pairs), axis=1)
     rare = np.bincount(key)[key] <= COMMON
@@ -111,12 +114,14 @@ def _vote(points: Floats, normals: Floats, anchors: Indices) -> tuple[Floats, Fl
     keys, bearings = np.empty((2, len(points)), np.int32)
     tally = np.empty((len(face.points), 2, TURNS), np.int16)
     winners, votes = np.empty((2, len(anchors)), int)
-    for k, anchor in enumerate(anchors):
-        count = _describe(points, normals, anchor, frames[k], keys, bearings)
+    slabs = np.searchsorted(points[:, 0], points[anchors, :1] + (-SLAB_MM, SLAB_MM)).tolist()
+    for k, (anchor, (low, high)) in enumerate(zip(anchors, slabs, strict=True)):
+        nearby = points[low:high], normals[low:high], points[anchor]
+        count = _describe(*nearby, frames[k], keys, bearings)
         if keys[:count].sum() > count * KEYS / 2:
             # Most of a head lies behind any point on it, so this normal points inwards.
             frames[k, 1:] *= -1
-            _describe(points, normals, anchor, frames[k], keys, bearings)
+            _describe(*nearby, frames[k], keys, bearings)
         tally.fill(0)
         _count(keys[:count], bearings[:count], face.starts, face.cells, tally.ravel())
         folded = (tally[:, 0] + tally[:, 1]).ravel()
@@ -131,7 +136,7 @@ def _vote(points: Floats, normals: Floats, anchors: Indices) -> tuple[Floats, Fl
 
 @kernel
 def _describe(
-    points: Floats, normals: Floats, anchor: int, frame: Floats, keys: Indices, bearings: Indices
+    points: Floats, normals: Floats, anchor: Floats, frame: Floats, keys: Indices, bearings: Indices
 ) -> int:
     """Fill in the key and bearing of each pair from the anchor, and count them.
 
@@ -139,9 +144,9 @@ def _describe(
     """
     count = 0
     for i in range(len(points)):
-        dx = points[i, 0] - points[anchor, 0]
-        dy = points[i, 1] - points[anchor, 1]
-        dz = points[i, 2] - points[anchor, 2]
+        dx = points[i, 0] - anchor[0]
+        dy = points[i, 1] - anchor[1]
+        dz = points[i, 2] - anchor[2]
         if not 144 < dx * dx + dy * dy + dz * dz < PAIR_MM**2:
             continue
         x = frame[0, 0] * dx + frame[0, 1] * dy + frame[0, 2] * dz

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
+from scipy import ndimage, sparse
 from scipy.spatial import KDTree
 
 from somascope_face3d.arrays import Floats, Indices
@@ -79,6 +79,14 @@ class FaceModel(Head):
         """The ten vertices nearest each, to walk over in search of a point's nearest."""
         _, nearest = KDTree(self.mean).query(self.mean, 11)
         return np.ascontiguousarray(np.asarray(nearest)[:, 1:], np.int32)
+
+    @functools.cached_property
+    def pooling(self) -> sparse.csr_array:
+        """Adds to each face vertex's count the mean count of the five around it."""
+        face = len(self.trust)
+        around = np.arange(face).repeat(5), self.neighbours[:face, :5].ravel()
+        means = sparse.csr_array((np.full(5 * face, 0.2), around), (face, len(self.mean)))
+        return sparse.csr_array(means[:, :face] + sparse.eye_array(face))
 
     @functools.cached_property
     def corner_mm(self) -> Floats:

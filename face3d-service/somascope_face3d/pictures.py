@@ -19,7 +19,7 @@ STRESS_STEPS: tuple[tuple[float, str, Colour], ...] = (
     (1.2, "< 1.2", pictures.YELLOW),
     (np.inf, "more", VERMILION),
 )
-UNMEASURED: Colour = (205, 222, 240)
+UNMEASURED: Colour = (226, 184, 214)
 LIGHT = np.array([-0.35, 0.45, 0.82], np.float32)
 
 

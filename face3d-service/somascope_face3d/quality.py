@@ -15,13 +15,13 @@ GRADES: tuple[Grade, ...] = get_args(Grade)  # best first: a pair is as good as 
 
 FINE_NOISE_MM = 0.6  # studio scanners stay below this, and consumer depth cameras do not
 WHOLE_COVERAGE = 0.75
-# The limits lie between the worst of simulated faces and the best of spheres, backs of heads and
-# faces fitted upside down.
-LEAST_LIKENESS, CONVINCING_LIKENESS = 0.78, 0.9
+# The limits leave room below the poorest faces measured, and shut out spheres, boxes and most
+# random terrain.
+LEAST_LIKENESS, CONVINCING_LIKENESS, CERTAIN_LIKENESS = 0.87, 0.92, 0.95
 LEAST_COVERAGE = 0.3
 MOST_NOISE_MM = 3.0
-MOST_OBSTRUCTED = 0.3
-MOST_STRAIN, CONVINCING_STRAIN = 1.7, 1.35
+MOST_OBSTRUCTED = 0.27
+MOST_STRAIN, CONVINCING_STRAIN = 1.3, 1.05
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class Quality:
     """The share of the nose, eyes and cheeks that was measured."""
     noise_mm: float
     obstructed: float
-    """The share of the points there that lie off the face."""
+    """The share of the points near the face that lie off it."""
     likeness: float
-    """How closely the relief there follows the mean face's, up to 1."""
+    """How closely the relief of the nose, eyes and cheeks follows the mean face's, up to 1."""
     strain: float
     """The RMS of the identity weights; at most about 1 for a face the model could have drawn."""
 
@@ -44,9 +44,20 @@ class Quality:
 
     @property
     def convincing(self) -> bool:
-        """Whether looking for a better fit would be a waste of time."""
+        """Whether a wider search would be a waste of time."""
         typical = self.likeness >= CONVINCING_LIKENESS and self.strain <= CONVINCING_STRAIN
         return typical and self.refusal() is None
+
+    @property
+    def beyond_doubt(self) -> bool:
+        """Whether even trying the next place found would be."""
+        return self.likeness >= CERTAIN_LIKENESS and self.convincing
+
+    @property
+    def merit(self) -> tuple[bool, bool, float]:
+        """Orders the fits of one scan."""
+        score = self.likeness - self.obstructed + 0.2 * (self.coverage - self.strain)
+        return self.convincing, self.refusal() is None, score
 
     def refusal(self) -> Refusal | None:
         if self.likeness < LEAST_LIKENESS or self.strain > MOST_STRAIN:
@@ -66,8 +77,8 @@ class Quality:
         if self.obstructed > MOST_OBSTRUCTED:
             return Refusal(
                 "obstructed_face",
-                f"{self.obstructed:.0%} of the points around the nose and eyes lie off the skin. "
-                "Scan again without glasses, hair or a hand in the way.",
+                f"{self.obstructed:.0%} of the points lie off the likeliest face. If it is one, "
+                "scan again without glasses, hair or a hand in the way.",
             )
         return None
 
@@ -86,15 +97,16 @@ def assess(fit: Fit) -> Quality:
     x, y, _ = model.mean[:face].T
     middle = np.hypot(x / 45, (y - 15) / 40) < 1
     frontal_mm2 = (model.areas_mm2 * np.maximum(model.normals[:face, 2], 0))[middle]
-    points, strays = fit.points[middle].sum(), fit.strays[middle].sum()
+    points, strays = fit.points @ model.trust, fit.strays @ model.trust
     weights = np.sqrt(np.minimum(fit.points, 1) * model.areas_mm2)
-    own, usual = (_relief(shape[:face], weights, middle) for shape in (fit.vertices, model.mean))
+    at_rest = fit.vertices - fit.movement()
+    own, usual = (_relief(shape[:face], weights, middle) for shape in (at_rest, model.mean))
     # Relief of the right pattern but under half the usual height is the model's, not the scan's.
     height = max(own @ own, 0.25 * usual @ usual)
     return Quality(
         coverage=float(frontal_mm2 @ fit.measured()[:face][middle] / frontal_mm2.sum()),
         noise_mm=fit.noise_mm,
-        obstructed=float(strays / max(points + strays, 1)),
+        obstructed=float(strays / (points + strays + 1e-6)),
         likeness=float(own @ usual / max(np.sqrt(height * (usual @ usual)), 1e-9)),
         strain=float(np.sqrt(np.mean(fit.identity**2))),
     )

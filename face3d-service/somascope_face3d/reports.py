@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from pydantic_core import to_json
 from scipy import ndimage
 
 from somascope_face3d import residual
@@ -10,7 +11,7 @@ from somascope_face3d.arrays import Floats
 from somascope_face3d.calibration import Grade, Rule
 from somascope_face3d.comparison import Comparison
 from somascope_face3d.face import Face
-from somascope_face3d.grid import Grid
+from somascope_face3d.grid import COLUMNS, ROWS, Grid
 from somascope_face3d.model import face_model
 from somascope_face3d.pictures import draw_comparison
 from somascope_face3d.schemas import (
@@ -77,9 +78,25 @@ def pair_measures(comparison: Comparison) -> PairMeasures:
     )
 
 
-def comparison_png(comparison: Comparison, outcome: Verdict, names: tuple[str, str]) -> bytes:
+def comparison_files(
+    comparison: Comparison, outcome: Verdict, names: tuple[str, str]
+) -> dict[str, bytes]:
+    """The picture, and the first face's surface with its residual for a viewer to turn."""
     title = f"{outcome.decision.capitalize()}: distance {outcome.distance:.3g}. {outcome.reason}"
-    return encode_png(draw_comparison(comparison, title, names))
+    grid = comparison.grids[0]
+    points = grid.points_mm().reshape(-1, 3).astype(float).round(2).tolist()
+    surface = {
+        "rows": ROWS,
+        "columns": COLUMNS,
+        "points_mm": [
+            p if seen else None for p, seen in zip(points, grid.measured.flat, strict=True)
+        ],
+        "residual_mm": comparison.gap_map_mm.astype(float).round(2).ravel().tolist(),
+    }
+    return {
+        "comparison.png": encode_png(draw_comparison(comparison, title, names)),
+        "surface.json": to_json(surface, inf_nan_mode="null"),
+    }
 
 
 def matrix_rows(distances: Floats) -> list[list[float | None]]:

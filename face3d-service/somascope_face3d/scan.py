@@ -10,8 +10,9 @@ from somascope_shared.errors import Refusal
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
 SMALLEST_MM, TYPICAL_MM, LARGEST_MM = 70, 350, 6000  # across a scan: part of a face, to a room
 SAMPLES_PER_MM2 = 0.3
+FACE_TRIANGLE_MM2 = 100
 MOST_SAMPLES = 1_000_000
-MOST_POINTS = 16_000_000  # an STL of five million triangles, which repeats every corner
+MOST_POINTS = 16_000_000  # a hundred times what a face needs
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Scan:
         first, second = first - corner, second - corner
         # A triangle larger than a palm closes the back of a scan; it is not measured skin.
         areas = np.linalg.norm(np.cross(first, second), axis=1) / 2
+        if np.sum(areas < FACE_TRIANGLE_MM2) < 200:
+            return points  # too coarse to hold a face, and perhaps very large
         total = np.cumsum(np.where(areas < 5000, areas, 0))
         count = min(int(total[-1] * SAMPLES_PER_MM2), MOST_SAMPLES)
         if count < len(points) / 6:
@@ -63,8 +66,9 @@ def too_many_points() -> Refusal:
 
 
 def thin(points: Floats, cell_mm: float) -> Floats:
-    """The mean of the points in each cube of a lattice."""
-    cells = np.floor(points / cell_mm).astype(np.int64) & 0x1FFFFF
+    """The mean of the points in each cube of a lattice, in slabs of rising x."""
+    cells = np.floor(points / cell_mm).astype(np.int64)
+    cells = (cells - cells[:1] + (1 << 20)) & 0x1FFFFF
     keys = cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2]
     _, cell, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return np.stack([np.bincount(cell, axis) / counts for axis in points.T], 1).astype(np.float32)

@@ -30,7 +30,8 @@ class VerifyRequest(DecisionRequest):
     """Finds the face in each of two scans and says whether they are of one person.
 
     Scans may be PLY, OBJ, STL, OFF, GLB, XYZ, FRGC .abs, Bosphorus .bnt or depth images, in mm, cm
-    or m and turned any way. Returns `comparison.png`.
+    or m and turned any way. Returns `comparison.png`, and `a`'s surface with the residual as
+    `surface.json`.
     """
 
     a: Upload
@@ -49,10 +50,10 @@ class ScanReport(Schema):
     """The share of the nose, eyes and cheeks that was measured."""
     noise_mm: float
     obstructed: float
-    """The share of the points there that lie off the skin."""
+    """The share of the points near the face that lie off the skin."""
     mouth_open: bool
     turn_deg: float | None
-    """How far the face is turned from the camera; null for meshes and point clouds."""
+    """How far the face is turned from the camera; null unless the scan is an image."""
     landmarks_mm: dict[str, Point]
     """In the file's own frame; a depth image's has x right, y down and z away. Left and right are
     the person's. Where skin was not measured, they are the fitted model's estimate."""

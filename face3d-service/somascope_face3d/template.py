@@ -21,6 +21,10 @@ from somascope_face3d.quality import GRADES
 
 REVISION = 1  # raise it when a change to the code changes the templates or their scores
 SIZE = 64
+# Two children, or two scans with the same wrong focal length, share an unusual size and build,
+# which the model alone would take for strong evidence. Past the usual squared length of the
+# leading weights, being unusual earns a pair nothing more.
+BUILD_MODES, USUAL_BUILD = 6, 7.0
 
 TEMPLATE = np.dtype(
     [
@@ -31,6 +35,7 @@ TEMPLATE = np.dtype(
         ("vector", "<f4", SIZE),  # of unit length: the likeliest identity, for a first search
         ("geodesics_mm", "<f4", gmds.GUIDE_PAIRS),
         ("surface", "<f4", (2, *grid.SHAPE)),  # the grid's heights, and 1 where they were measured
+        ("moved_mm2", "<f2", grid.SHAPE),
         ("landmarks_mm", "<f4", (68, 3)),
     ]
 )
@@ -80,6 +85,7 @@ def as_fitted(face: Face) -> Template:
     template["information"] = posterior @ face.fit.identity[:SIZE]
     template["geodesics_mm"] = gmds.between_guides(face.grid)
     template["surface"] = face.grid.heights_mm, face.grid.measured
+    template["moved_mm2"] = face.grid.moved_mm2
     template["landmarks_mm"] = face.grid.landmarks_mm
     return template
 
@@ -90,14 +96,17 @@ def widen(template: Template, drift: Floats) -> None:
     template["precision"] = shrinking @ template["precision"]
     template["information"] = shrinking @ template["information"]
     precision, information = template["precision"], template["information"]
-    template["log_support"] = _log_support(precision[None], information[None])[0]
     likeliest = np.linalg.solve(precision + np.eye(SIZE), information)
+    unusual = max(np.sum(likeliest[:BUILD_MODES] ** 2) - USUAL_BUILD, 0)
+    template["log_support"] = _log_support(precision[None], information[None])[0] + unusual / 4
     template["vector"] = likeliest / np.linalg.norm(likeliest)
 
 
 def grid_of(template: Template) -> grid.Grid:
     heights, measured = template["surface"]
-    return grid.Grid(heights, measured > 0, template["landmarks_mm"])
+    return grid.Grid(
+        heights, measured > 0, template["moved_mm2"].astype("f4"), template["landmarks_mm"]
+    )
 
 
 def log_odds(one: Template, others: Templates) -> Floats:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from somascope_face3d.calibration import VERIFY_RATE, Method, Rate, built_in
+from somascope_face3d.calibration import VERIFY_RATE, Method, built_in
 from somascope_face3d.camera import Camera
 from somascope_face3d.evaluation.schemas import EvaluateResult, LabelledScan
 from somascope_face3d.evaluation.scoring import Evaluation, Protocol
@@ -25,7 +25,7 @@ def evaluate_folder(
     for method in methods:
         measures = measure_all(method, intake.templates, checkpoints=checkpoints)
         evaluation = Evaluation(method, protocol, intake, measures)
-        yield evaluation.report(built_in(), Rate.of(None, VERIFY_RATE))
+        yield evaluation.report(built_in(), VERIFY_RATE)
 
 
 def read_index(folder: Path, gallery: str | None = None) -> list[LabelledScan]:
@@ -33,6 +33,8 @@ def read_index(folder: Path, gallery: str | None = None) -> list[LabelledScan]:
 
     def find(field: str, name: str) -> Upload:
         path = folder / name
+        if not path.is_file():
+            raise Refusal("missing_file", f"The folder has no file called {name}.")
         return Upload(field, name, path.stat().st_size, lambda: io.BytesIO(path.read_bytes()))
 
     intrinsics = folder / "intrinsics.json"

@@ -1,6 +1,6 @@
 """The function of `evaluate`."""
 
-from somascope_face3d.calibration import VERIFY_RATE, Rate, built_in
+from somascope_face3d.calibration import VERIFY_RATE, Rate, Rule, built_in
 from somascope_face3d.calibrations.store import calibration_for, saving
 from somascope_face3d.evaluation.schemas import (
     MOST_SCANS,
@@ -20,17 +20,22 @@ from somascope_shared.sheets import Fault, read_sheet, refuse_faults
 def evaluate(request: EvaluateRequest, run: Run) -> EvaluateResult:
     method = request.method
     calibration = calibration_for(run, request.sensor, method)
+    # Refuse now a rate that no grade supports, rather than lose the work over one that some do not.
+    rate, curves = Rate.of(request.false_accept_rate, VERIFY_RATE), calibration.curves[method]
+    Rule.of(
+        calibration,
+        method,
+        max(curves, key=lambda g: curves[g].impostor_pairs, default="fine"),
+        rate,
+    )
     protocol = Protocol.of(_read_manifest(request), request.pairs)
     scans = [(scan.file, scan) for scan in protocol.scans]
     intake = take_in(scans, lambda done: run.progress(0.5 * done), run.checkpoints)
-    if len(intake.templates) < 2:
-        cause = f"No two scans could be used. {intake.refused[0].name}: {intake.refused[0].detail}"
-        raise Refusal("too_few_scans", cause, field="archive")
     measures = measure_all(
         method, intake.templates, lambda done: run.progress(0.5 + 0.48 * done), run.checkpoints
     )
     evaluation = Evaluation(method, protocol, intake, measures)
-    result, files = evaluation.report(calibration, Rate.of(request.false_accept_rate, VERIFY_RATE))
+    result, files = evaluation.report(calibration, rate.value)
     run.files |= files
     if request.save_as:
         run.commits.append(

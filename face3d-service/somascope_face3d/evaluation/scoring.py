@@ -62,7 +62,7 @@ class Evaluation:
     """Matrices over the accepted scans."""
 
     def report(
-        self, calibration: Calibration, rate: Rate
+        self, calibration: Calibration, rate: float
     ) -> tuple[EvaluateResult, dict[str, bytes]]:
         """The figures, and the files by name."""
         protocol, templates = self.protocol, self.intake.templates
@@ -120,13 +120,15 @@ class Evaluation:
         )
 
     def _decisions(
-        self, measured: Floats, calibration: Calibration, rate: Rate
+        self, measured: Floats, calibration: Calibration, rate: float
     ) -> tuple[Counter[bool], Counter[bool]]:
         """How many pairs are called same and how many different, by whether they are genuine."""
         scored, grades, genuine = self._accepted_pairs()
         distances, same, different = measured[scored], Counter[bool](), Counter[bool]()
         for grade in np.unique(grades):
-            low, high = Rule.of(calibration, self.method, GRADES[grade], rate).bounds()
+            low, high = Rule.of(
+                calibration, self.method, GRADES[grade], Rate(rate, chosen=False)
+            ).bounds()
             for truth in (True, False):
                 own = distances[(grades == grade) & (genuine == truth)]
                 same[truth] += int(np.sum(own < low))

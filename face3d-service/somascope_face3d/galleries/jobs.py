@@ -1,6 +1,7 @@
 """The functions of `enrol`, `verify_person` and `search`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from sqlalchemy import func, select
@@ -110,7 +111,7 @@ def verify_person(request: ClaimRequest, run: Run) -> ClaimResult:
         scan=reports.scan_report(face),
         measures=reports.pair_measures(comparison),
     )
-    run.files["comparison.png"] = reports.comparison_png(comparison, verdict, NAMES)
+    run.files |= reports.comparison_files(comparison, verdict, NAMES)
     _tie_to(run, request.gallery_id, [result])
     return result
 
@@ -122,8 +123,8 @@ def search(request: SearchRequest, run: Run) -> SearchResult:
     if not near.scan_ids:
         raise Refusal("empty_gallery", "The gallery has no usable scans. Enrol someone first.")
     rate = Rate.of(request.false_accept_rate, SEARCH_RATE, searched)
-    Rule.of(calibration, "fused", face.quality.grade, rate)  # refuses a rate beyond the probe's
-    verdicts = _verdicts(probe, near.templates, calibration, Rate(rate.value, False, searched))
+    Rule.of(calibration, "fused", face.quality.grade, rate)  # refuses an unsupported rate
+    verdicts = _verdicts(probe, near.templates, calibration, replace(rate, chosen=False))
     order = sorted(range(len(verdicts)), key=lambda k: verdicts[k].distance)
     by_person: dict[str, Candidate] = {}
     for k in order:
@@ -133,7 +134,7 @@ def search(request: SearchRequest, run: Run) -> SearchResult:
     decision, reason = _outcome(candidates)
     comparison = compare(probe, near.templates[order[0]])
     shown = candidates[0].model_copy(update={"decision": decision, "reason": reason})
-    run.files["comparison.png"] = reports.comparison_png(comparison, shown, NAMES)
+    run.files |= reports.comparison_files(comparison, shown, NAMES)
     _tie_to(run, request.gallery_id, candidates[: request.limit])
     return SearchResult(
         decision=decision,

@@ -50,6 +50,8 @@ def _kind(upload: Upload) -> str:
     start = upload.open().read(2048)
     if not start:
         raise Refusal("empty_file", f"The file is empty. Send a scan as {FORMATS}.")
+    if upload.size == 84 + 50 * int.from_bytes(start[80:84], "little"):
+        return "stl"  # the binary form has no signature, but states its number of triangles
     by_content = (kind for kind, pattern in SIGNATURES.items() if re.match(pattern, start))
     kind = next(by_content, None) or SUFFIXES.get(PurePath(upload.name).suffix[1:].lower())
     if kind is None:
@@ -71,7 +73,7 @@ def _read(upload: Upload, kind: str, camera: Camera) -> Scan:
         case "xyz":
             return read_xyz(upload.read())
         case _:
-            return read_mesh(upload.read(), kind)
+            return read_mesh(upload, kind)
 
 
 def _tidied(scan: Scan) -> Scan:

@@ -1,6 +1,6 @@
 """The range formats of two benchmark collections: FRGC's .abs and Bosphorus's .bnt.
 
-Both are in millimetres, with y up and z towards the scanner.
+Both are in millimetres.
 """
 
 import gzip
@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 
 from somascope_face3d.arrays import Floats, Mask
-from somascope_face3d.reading.images import FAR_AWAY_MM, despike
+from somascope_face3d.reading.images import despike
 from somascope_face3d.scan import MOST_POINTS, Scan, too_many_points
 
 ABS_MISSING = -999_999
@@ -41,4 +41,4 @@ def read_bnt(data: bytes) -> Scan:
 
 def _from_planes(points: Floats, valid: Mask) -> Scan:
     kept = points[despike(points[..., 2], valid)]
-    return Scan(kept, unit="mm", viewpoint=np.array([0, 0, FAR_AWAY_MM]))
+    return Scan(kept, unit="mm")

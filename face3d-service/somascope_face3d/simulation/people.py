@@ -45,7 +45,15 @@ class Person:
             for size, width in ((0.6, 25), (0.4, 12), (0.15, 5))
         )
         shape = head.mean + np.tensordot(weights, head.identity, 1)
-        return cls(head, shape + np.asarray(bumps)[:, None] * head.normals, rng.uniform(68, 110))
+        x, y, z = head.mean.T
+        jaw = np.clip(
+            np.min([-y - 22 + np.abs(x) / 5, np.hypot(x / 2, y + 37) - 10, z + 100], 0) / 12, 0, 1
+        )
+        beard = (rng.random() < 0.2) * rng.uniform(1, 7) * jaw * (y > -110)
+        # The throat ranges from a double chin to a deep hollow, which the model hardly covers.
+        throat = rng.uniform(-2, 10) * np.exp(-np.sum((head.mean - (0, -100, -70)) ** 2, 1) / 30**2)
+        outwards = np.asarray(bumps + beard + throat, np.float32)
+        return cls(head, shape + outwards[:, None] * head.normals, rng.uniform(62, 110))
 
     def posing(self, rng: Generator, expression: Expression = "neutral") -> Floats:
         """The head's vertices on one occasion, with that day's hair."""

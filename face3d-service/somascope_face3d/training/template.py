@@ -48,13 +48,13 @@ def simulate(head: Head, setting: Setting, people: int, seed: int) -> Cohort:
 
 
 def learn(cohorts: list[Cohort]) -> Learnt:
-    fine, coarse = (_drift(cohorts, grades) for grades in ({0}, {1, 2}))
+    fine, coarse = (learn_drift(cohorts, grades) for grades in ({0}, {1, 2}))
     drift = np.stack([fine, coarse, coarse])
     weights = _fusion(cohorts, drift)
     return Learnt(drift.astype(np.float32), weights[: -len(GRADES)], weights[-len(GRADES) :])
 
 
-def _drift(cohorts: list[Cohort], grades: set[int]) -> Floats:
+def learn_drift(cohorts: list[Cohort], grades: set[int]) -> Floats:
     """Expectation-maximisation on the differences between two scans of one person."""
     precisions, informations = [], []
     for cohort in cohorts:
