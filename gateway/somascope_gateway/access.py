@@ -39,7 +39,9 @@ class Identity:
             raise forbidden(f"This needs the scope `{scope}`. Use a key that has it.")
 
     def require_route(self, method: str, path: str) -> None:
-        if self.routes is not None and f"{method} {path}" not in self.routes:
+        """A WebSocket counts as a GET among `routes`, but it can send, so it is no mere read."""
+        asked = f"{method.replace('WEBSOCKET', 'GET')} {path}"
+        if self.routes is not None and asked not in self.routes:
             raise forbidden(f"This key or token is only for {', '.join(self.routes)}.")
         if self.read_only and method not in ("GET", "HEAD"):
             raise forbidden("This token may only read.")

@@ -15,7 +15,9 @@ from somascope_shared.tables.access import AuditEvent
 log = logging.getLogger(__name__)
 
 
-def audited(backend: Backend, identity: Identity, action: str, send: Send) -> Send:
+def audited(
+    backend: Backend, identity: Identity, action: str, send: Send, *, only_if_created: bool
+) -> Send:
     """Wrap `send` so that the outcome is on record before the caller learns it."""
 
     def record(event: AuditEvent) -> None:
@@ -26,7 +28,7 @@ def audited(backend: Backend, identity: Identity, action: str, send: Send) -> Se
             log.exception("audit event lost")
 
     async def recording(message: Message) -> None:
-        if message["type"] == "http.response.start":
+        if "status" in message and (message["status"] == 201 or not only_if_created):
             event = AuditEvent(
                 project=identity.project,
                 key_id=identity.key_id,

@@ -30,14 +30,17 @@ class Guard:
             pairs = scope["query_string"].split(b"&")
             scope["query_string"] = b"&".join(p for p in pairs if not p.startswith(b"token="))
         await self._rate.spend(identity.key_id)
-        identity.require_route(scope.get("method", "GET"), path)
+        identity.require_route(method, path)
         service = self._proxy.service_of(path)
         if service is not None:
             identity.require(service)
         receive = limit_body(self._backend.settings, connection, receive, proxied=bool(service))
-        # Submissions have their own record, and a mat's frames are too many to commit one by one.
-        if method in ("DELETE", "PUT", "PATCH") or (method == "POST" and service is None):
-            send = audited(self._backend, identity, f"{method} {path}", send)
+        if method in ("POST", "PUT", "PATCH", "DELETE"):
+            # Jobs have their own record, and a mat's frames are too many to commit one by one.
+            routine = method == "POST" and service is not None and not path.endswith("/key")
+            send = audited(
+                self._backend, identity, f"{method} {path}", send, only_if_created=routine
+            )
         app = self._proxy if service else self._routes
         return await self._while_valid(identity, app, scope, receive, send)
 

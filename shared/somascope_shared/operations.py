@@ -3,9 +3,10 @@
 import pkgutil
 from collections.abc import Callable, MutableMapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
@@ -13,6 +14,13 @@ if TYPE_CHECKING:
 SERVICE_NAMES = ("hair", "face3d", "matti", "cleft")
 
 QueueName = Literal["cpu", "gpu"]
+
+
+Moment = Annotated[
+    AwareDatetime,
+    Field(gt=datetime(1900, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC)),
+]
+"""A time with its zone, far enough from the calendar's ends to be converted to UTC."""
 
 
 class Schema(BaseModel):

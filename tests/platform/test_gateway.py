@@ -150,7 +150,10 @@ def test_a_token_can_do_less_than_its_key_and_never_more(suite):
     problem(
         suite.client(suite.api.post("/v1/tokens").json()["token"]).get("/v1/keys"), 403, "forbidden"
     )
-    reader = suite.client(lab.post("/v1/tokens", json={"read_only": True}).json()["token"])
+    read_only = lab.post("/v1/tokens", json={"read_only": True}).json()["token"]
+    with pytest.raises(InvalidStatus, match="403"), socket(suite, token=read_only):
+        pass
+    reader = suite.client(read_only)
     assert reader.get("/v1/jobs").status_code == 200
     problem(weigh(reader), 403, "forbidden")
     token = lab.post("/v1/tokens").json()["token"]

@@ -151,7 +151,8 @@ def test_lists_are_filtered_and_paged_newest_first(suite):
     assert listed(status="failed") == ([ids[1]], None)
     assert listed(operation="toy.hurry") == ([], None)
     assert listed(since=lab.get(f"/v1/jobs/{ids[2]}").json()["created_at"]) == ([ids[2]], None)
-    problem(lab.get("/v1/jobs?state=failed"), 422, "invalid_request")
+    for query in ("state=failed", "since=0001-01-01T00:00:00%2B05:00"):
+        problem(lab.get(f"/v1/jobs?{query}"), 422, "invalid_request")
 
 
 def test_deleting_leaves_no_trace_of_input_or_result(suite, api):

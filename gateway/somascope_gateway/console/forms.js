@@ -30,7 +30,7 @@ const isFile = (node) => (node.items ?? node).format === "binary";
 export function form(schema, { action, send, upfront = [], extras = [] }) {
   const required = schema.required ?? [];
   const nodes = Object.entries(schema.properties).map(([name, node]) => [name, resolved(node)]);
-  nodes.sort(([, a], [, b]) => isFile(b) - isFile(a));
+  nodes.sort(([m, a], [n, b]) => isFile(b) - isFile(a) || required.includes(n) - required.includes(m));
   const [shown, folded] = [true, false].map((wanted) =>
     nodes
       .filter(([name]) => [...required, ...upfront].includes(name) === wanted)

@@ -7,7 +7,6 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
-from pydantic import AwareDatetime
 from sqlalchemy import ColumnElement, and_, false, or_, select, true
 from sqlalchemy.orm import Session, selectinload
 
@@ -18,6 +17,7 @@ from somascope_shared.errors import NotFound, Problem
 from somascope_shared.jobs import lifecycle, signals
 from somascope_shared.jobs.views import AnyJob, view_job
 from somascope_shared.keys import ADMIN
+from somascope_shared.operations import Moment
 from somascope_shared.tables.jobs import Job, JobFile, Status, Submission
 from somascope_shared.web.job_routes import Prefer
 from somascope_shared.web.paging import Page, PageQuery, read_page
@@ -32,7 +32,7 @@ class JobQuery(PageQuery):
     operation: str | None = None
     """Such as `hair.track`."""
     batch: str | None = None
-    since: AwareDatetime | None = None
+    since: Moment | None = None
     """Only jobs submitted from this time on."""
 
 

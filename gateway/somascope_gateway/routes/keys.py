@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
-from pydantic import AwareDatetime, ConfigDict, Field
+from pydantic import ConfigDict, Field
 from sqlalchemy import select
 
 from somascope_gateway.access import Caller
@@ -12,7 +12,7 @@ from somascope_gateway.parts import Gateway, Parts
 from somascope_shared import keys
 from somascope_shared.errors import NotFound
 from somascope_shared.fields import invalid
-from somascope_shared.operations import Schema
+from somascope_shared.operations import Moment, Schema
 from somascope_shared.tables.access import AuditEvent, Key
 from somascope_shared.tables.base import now
 from somascope_shared.web.paging import Page, PageQuery, read_page
@@ -33,7 +33,7 @@ class NewKey(Schema):
     scopes: list[str] = Field(min_length=1, max_length=20, examples=[["hair", "face3d"]])
     """Services by name; `metrics`; or `admin`, which may do anything and make any key."""
     name: str = Field("", max_length=200)
-    expires_at: AwareDatetime | None = None
+    expires_at: Moment | None = None
 
 
 class KeyView(Schema):
@@ -82,7 +82,7 @@ def check_scopes(gateway: Parts, scopes: list[str]) -> None:
 @router.post("/keys", status_code=201, summary="Make a key")
 def create_key(gateway: Gateway, new: NewKey, response: Response) -> IssuedKey:
     check_scopes(gateway, new.scopes)
-    if new.expires_at is not None and not now() < new.expires_at < now().replace(9000, 1, 1):
+    if new.expires_at is not None and new.expires_at <= now():
         raise invalid([("expires_at", "Give a time in the future")])
     with gateway.backend.db.write() as session:
         key, secret = keys.issue_key(

@@ -26,7 +26,7 @@ class NewToken(Schema):
     routes: list[Route] | None = Field(None, min_length=1, max_length=10)
     """The only requests to allow, such as `GET /v1/jobs/ID/events`."""
     read_only: bool = False
-    """Allow GET requests alone."""
+    """Allow GET requests alone, and no WebSocket."""
     expires_in_s: int = Field(900, ge=1, le=3600)
 
 
@@ -87,6 +87,7 @@ async def create_token(gateway: Gateway, caller: Caller, new: NewToken | None = 
 @router.post("/links", status_code=201, summary="Make an expiring link to one picture or file")
 async def create_link(gateway: Gateway, caller: Caller, new: NewLink) -> Link:
     path = unquote(new.path)
-    identity = replace(_narrowed(caller, gateway.upstreams.known, None), routes=(f"GET {path}",))
+    identity = _narrowed(caller, gateway.upstreams.known, None)
+    identity = replace(identity, routes=(f"GET {path}",), read_only=True)
     url = f"{quote(path)}?token={gateway.access.mint(identity, new.expires_in_s)}"
     return Link(url=url, expires_at=now() + timedelta(seconds=new.expires_in_s))

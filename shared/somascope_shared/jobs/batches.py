@@ -51,6 +51,7 @@ def submit_batch(backend: Backend, project: str, request: BatchRequest) -> Batch
     with submission.staging(backend) as staged:
         members = _Members(backend, project, staged)
         jobs = [_job_for(batch, row, members) for row in sheet.rows]
+        backend.files.make_durable(staged)
         with backend.db.write() as session:
             if earlier := submission.repeat_of(session, batch):
                 return earlier

@@ -35,6 +35,7 @@ def submit(
     with staging(backend) as staged:
         uploads = uploads_of(request)
         staged.extend(store_upload(backend, project, upload) for upload in uploads)
+        backend.files.make_durable(staged)
         job = new_job(project, name, request, zip(uploads, staged, strict=True))
         identify(job, idempotency_key, [job.given, job.provenance["inputs"]])
         with backend.db.write() as session:
@@ -104,11 +105,12 @@ def admit(session: Session, job: Job, request: Schema) -> None:
 
 
 def store_upload(backend: Backend, project: str, upload: Upload) -> StoredFile:
+    """Write an input, which is still to be made durable."""
     with upload.blamed():
         if upload.size == 0:
             raise Refusal("empty_file", f"{upload.name} is empty. Send the file with its content.")
         backend.files.require_room(upload.size)
-        return backend.files.put(project, upload.open())
+        return backend.files.write(project, upload.open())
 
 
 @contextmanager

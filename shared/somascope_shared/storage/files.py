@@ -6,6 +6,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -19,6 +20,7 @@ from somascope_shared.tables.files import StoredFile
 from somascope_shared.uploads import Upload
 
 CHUNK_BYTES = 1 << 20
+SYNCERS = 16
 IN_MEMORY_BYTES = 32 << 20
 
 
@@ -35,6 +37,12 @@ class FileStore:
 
     def put(self, project: str, content: bytes | IO[bytes]) -> StoredFile:
         """Write a file to disk. Commit the returned row together with one that refers to it."""
+        stored = self.write(project, content)
+        self.make_durable([stored])
+        return stored
+
+    def write(self, project: str, content: bytes | IO[bytes]) -> StoredFile:
+        """The first half of `put`, for many files that are then made durable together."""
         source = io.BytesIO(content) if isinstance(content, bytes) else content
         stored, digest = StoredFile(project=project, size=0), hashlib.sha256()
         writer = open_writer(self._store, relative_path(stored.id), buffer_size=8 * CHUNK_BYTES)
@@ -44,11 +52,18 @@ class FileStore:
             stored.size += len(chunk)
         writer.close()
         stored.sha256 = digest.hexdigest()
-        # obstore does not sync, and a committed row must never name a file that a crash lost.
-        path = self._folder / relative_path(stored.id)
-        for entry in (path, path.parent, self._folder):
-            sync(entry)
         return stored
+
+    def make_durable(self, files: Iterable[StoredFile]) -> None:
+        """obstore does not sync, and a committed row must never name a file that a crash lost."""
+        paths = [self._folder / relative_path(file.id) for file in files]
+        folders = {folder for path in paths for folder in (path.parent, self._folder)}
+        if len(paths) <= SYNCERS:
+            for path in (*paths, *folders):
+                sync(path)
+        else:  # syncs that wait side by side share one write of the file system's journal
+            with ThreadPoolExecutor(SYNCERS) as pool:
+                list(pool.map(sync, (*paths, *folders)))
 
     def stream(self, file_id: str) -> Iterator[memoryview]:
         try:

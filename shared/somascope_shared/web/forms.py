@@ -8,6 +8,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
+from somascope_shared.backend import get_backend
 from somascope_shared.errors import Problem
 from somascope_shared.fields import invalid
 from somascope_shared.uploads import Upload
@@ -41,6 +42,7 @@ async def read_form(request: Request) -> AsyncIterator[Fields]:
     if media_type != "multipart/form-data":
         detail = "Send files and options as multipart/form-data (with curl, -F name=value)."
         raise Problem(415, "unsupported_media_type", detail)
+    get_backend().files.require_room(int(request.headers.get("content-length", 0)))
     parser = _Parser(request.headers, request.stream(), max_files=MAX_FILES)
     try:
         form = await parser.parse()

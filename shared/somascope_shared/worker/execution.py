@@ -37,7 +37,8 @@ def execute(backend: Backend, job_id: str, attempt: int, progress: Callable[[flo
     document = operation.result.model_validate(result).model_dump(mode="json")
 
     with staging(backend) as outputs:
-        outputs.extend(backend.files.put(run.project, content) for content in run.files.values())
+        outputs.extend(backend.files.write(run.project, content) for content in run.files.values())
+        backend.files.make_durable(outputs)
         with backend.db.write() as session:
             if job := lifecycle.held(session, job_id, attempt):
                 _succeed(job, request, run, document, outputs)

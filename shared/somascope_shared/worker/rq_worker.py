@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import suppress
 from types import FrameType
 from typing import Any
 
@@ -54,10 +55,9 @@ class Worker(SimpleWorker):
         self._install_signal_handlers()  # type: ignore[no-untyped-call]
         try:
             while not self._stop_requested:
-                try:
+                with suppress(RedisError):
                     self.work()
-                except RedisError:
-                    time.sleep(0.5)
+                time.sleep(0 if self._stop_requested else 0.5)
         except StopRequested:
             pass
         finally:

@@ -88,6 +88,8 @@ class Supervisor:
             return
         began = time.monotonic()
         logs.request_id.set(job.request_id)
+        facts = {"job": job.id, "operation": job.operation, "attempt": job.attempt}
+        log.info("job started", extra=facts)
         self._report(job, 0)
         model = self._model(job.service)
         try:
@@ -102,7 +104,8 @@ class Supervisor:
                 if current := lifecycle.held(session, job.id, job.attempt):
                     ending(current)
         signals.announce(self._backend.redis, job.id)
-        self._log_end(job, time.monotonic() - began)
+        outcome = {"status": self._state(job)[0], "ms": round(1000 * (time.monotonic() - began))}
+        log.info("job stopped", extra=facts | outcome)
         logs.request_id.set(None)
 
     def drain(self) -> None:
@@ -164,12 +167,6 @@ class Supervisor:
         signals.renew_lease(self._backend.redis, job.id, progress)
         signals.mark_serving(self._backend.redis, self._backend.settings.services)
         signals.announce(self._backend.redis, job.id)
-
-    def _log_end(self, job: Job, seconds: float) -> None:
-        if log.isEnabledFor(logging.INFO):
-            status, _ = self._state(job)
-            facts = {"job": job.id, "operation": job.operation, "attempt": job.attempt}
-            log.info("job left", extra=facts | {"status": status, "ms": round(seconds * 1000)})
 
     def _model(self, service: str) -> ModelProcess:
         if service in self._models and not self._models[service].alive:

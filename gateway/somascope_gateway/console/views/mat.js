@@ -59,6 +59,9 @@ export function matView(pitch_mm, deadLines = {}) {
   function draw(frame) {
     const [rows, across] = [frame.cells.length, frame.cells[0].length];
     canvas.height = (WIDTH * rows) / across; // which also clears it
+    Object.assign(pen, { fillStyle: "#fff", strokeStyle: "#b9c4cf", lineWidth: 3 });
+    pen.fillRect(0, 0, WIDTH, canvas.height);
+    pen.strokeRect(0, 0, WIDTH, canvas.height);
     pen.scale(WIDTH / across / pitch_mm, WIDTH / across / pitch_mm);
     Object.assign(pen, { lineWidth: 5, lineJoin: "round", font: "bold 44px sans-serif", textAlign: "center", textBaseline: "middle" });
     drawCells(frame.cells);

@@ -72,6 +72,6 @@ export function surfaceView({ rows, columns, points_mm: points, residual_mm: gap
     onkeydown: (event) => ARROWS[event.key] && turn(event, ARROWS[event.key].map((step) => step * 0.15)),
   });
   paint();
-  const caption = `Drag to turn. Orange lies ${FULL_COLOUR_MM} mm or more ahead of the other scan, blue as far behind, and grey is not compared.`;
+  const caption = `Drag to turn. The other scan lies in front where it is orange and behind where it is blue, at full colour by ${FULL_COLOUR_MM} mm. Grey is not compared.`;
   return h("figure", {}, canvas, h("figcaption", {}, caption));
 }
