@@ -44,7 +44,7 @@ def as_complex(points: Floats) -> NDArray[np.complex128]:
 
 
 def as_points(numbers: NDArray[np.complex128]) -> Floats:
-    return np.stack([numbers.real, numbers.imag], axis=-1)
+    return np.ascontiguousarray(numbers[..., None], np.complex128).view(np.float64)
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somascope_hair.arrays import Flags, Floats, Indices, dot, norm, square_to, unit
-from somascope_hair.hairs import CONFIDENT, Hairs
+from somascope_hair.arrays import Floats, Indices, dot, norm, square_to, unit
+from somascope_hair.hairs import Hairs
 from somascope_hair.pairing import best_pairs, near_pairs
 from somascope_hair.registration.warp import Warp
 
@@ -14,6 +14,9 @@ SEARCH_UM = 200
 # fades into the skin.
 ALONG_UM = 42.0
 ACROSS_UM = 30.0
+DOT_UM = 110
+BELIEVED, BELIEVED_DOT = 0.9, 1.4
+"""What the two confidences of a pair must add up to."""
 MATCH_GAIN = 6.5
 """The log-odds for a pair that coincides and looks alike, against two unrelated hairs."""
 
@@ -65,7 +68,9 @@ def _pairs(
         + np.minimum(first.polarity, 0) / 2
         + np.minimum(second.polarity, 0) / 2
     )
-    believed: Flags = first.confidence + second.confidence >= 1.7 * CONFIDENT
+    # A dot that is there both times may be a pore or a freckle, so seeing it twice proves little.
+    dots = np.maximum(first.length_um, second.length_um) < DOT_UM
+    believed = first.confidence + second.confidence >= np.where(dots, BELIEVED_DOT, BELIEVED)
     chosen = best_pairs(rows, columns, np.where(believed, gain, 0))
     return rows[chosen], columns[chosen]
 
@@ -80,10 +85,13 @@ def _unlikeness(first: Hairs, second: Hairs, lean: Floats) -> Floats:
 
 
 def _both_ways(hairs: Hairs) -> Hairs:
-    return hairs + hairs.turned(np.ones(len(hairs), bool))
+    """Each hair, then each turned round, but for those whose far end is only the picture's edge."""
+    return hairs + hairs.turned(~hairs.clipped)
 
 
 def _settled(hairs: Hairs, spare: Indices, chosen: Indices) -> tuple[Hairs, Indices]:
     """Apply choices made among `_both_ways(hairs[spare])`."""
     reverse, rows = np.divmod(chosen, max(len(spare), 1))
-    return hairs.turned(np.isin(np.arange(len(hairs)), spare[rows[reverse > 0]])), spare[rows]
+    return hairs.turned(
+        np.isin(np.arange(len(hairs)), spare[rows[reverse > 0]]) & ~hairs.clipped
+    ), spare[rows]

@@ -11,7 +11,7 @@ from somascope_hair.arrays import Flags, Floats, Indices, Points, Rows, norm, un
 from somascope_hair.pairing import near_pairs
 
 PATH_POINTS = 9
-CONFIDENT = 0.5
+CONFIDENT = 0.45
 """Hairs from this confidence up are reported. Fainter ones count if another visit confirms them."""
 UNIT_GAP_UM = 250
 """Roots this close leave the skin from one follicular unit; units lie about 1 mm apart."""

@@ -50,8 +50,10 @@ class Photo:
 
     def grey_at(self, points_um: Floats) -> Floats:
         """The brightness at (..., 2) places, given in µm from the first pixel."""
-        grey: Floats = sample(self.pixels, points_um / self.um_per_px) @ LUMA
-        return grey
+        colours = sample(self.pixels, points_um * (1 / self.um_per_px))
+        return np.asarray(colours.reshape(-1, 3).astype(np.float32) @ LUMA).reshape(
+            colours.shape[:-1]
+        )
 
     @cached_property
     def working(self) -> "Photo":

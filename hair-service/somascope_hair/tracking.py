@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from somascope_hair.arrays import Floats, Indices, Points, norm
+from somascope_hair.arrays import Floats, Indices, norm
 from somascope_hair.assignment import assign
 from somascope_hair.correlation.matching import Matches, match
-from somascope_hair.fates import Verdict, lone_verdicts, paired_verdict
+from somascope_hair.fates import Verdict, Visit, lone_verdicts, paired_verdict
 from somascope_hair.hairs import CONFIDENT, Hairs
 from somascope_hair.pairing import nearest_pairs
 from somascope_hair.photo import Photo, within
@@ -110,34 +110,26 @@ def _paired(
 def _looked_at_again(
     tracking: Tracking, before: Photo, after: Photo, paired_before: Indices, paired_after: Indices
 ) -> Iterator[Link]:
-    rows, sites = _lone(tracking, paired_before, earlier=True)
-    for row, verdict in zip(
-        rows, lone_verdicts(tracking.earlier[rows], after, sites, "removed"), strict=True
-    ):
-        yield Link(int(row), None, *verdict)
-    rows, sites = _lone(tracking, paired_after, earlier=False)
-    for row, verdict in zip(
-        rows, lone_verdicts(tracking.later[rows], before, sites, "new"), strict=True
-    ):
-        yield Link(None, int(row), *verdict)
+    first, second = Visit(before, tracking.earlier), Visit(after, tracking.later)
+    rows = _lone(tracking.earlier, paired_before)
+    verdicts = lone_verdicts(first, rows, second, tracking.views.forward, "removed")
+    yield from (Link(int(row), None, *found) for row, found in zip(rows, verdicts, strict=True))
+    rows = _lone(tracking.later, paired_after)
+    verdicts = lone_verdicts(second, rows, first, tracking.views.backward, "new")
+    yield from (Link(None, int(row), *found) for row, found in zip(rows, verdicts, strict=True))
 
 
 def _unmatched(tracking: Tracking, paired_before: Indices, paired_after: Indices) -> Iterator[Link]:
     verdicts = Verdict("out_of_view", "site_out_of_view"), Verdict("uncertain", "no_valid_peak")
-    rows, sites = _lone(tracking, paired_before, earlier=True)
-    for row, shown in zip(rows, within(sites, tracking.views.sizes[1]), strict=True):
-        yield Link(int(row), None, verdicts[int(shown)])
-    rows, sites = _lone(tracking, paired_after, earlier=False)
-    for row, shown in zip(rows, within(sites, tracking.views.sizes[0]), strict=True):
-        yield Link(None, int(row), verdicts[int(shown)])
+    views, earlier, later = tracking.views, tracking.earlier, tracking.later
+    shown = within(views.forward(earlier.roots), views.sizes[1]).tolist()
+    yield from (Link(int(row), None, verdicts[shown[row]]) for row in _lone(earlier, paired_before))
+    shown = within(views.backward(later.roots), views.sizes[0]).tolist()
+    yield from (Link(None, int(row), verdicts[shown[row]]) for row in _lone(later, paired_after))
 
 
-def _lone(tracking: Tracking, paired: Indices, *, earlier: bool) -> tuple[Indices, Points]:
-    """One visit's confident hairs that have no partner, and their sites in the other photograph."""
-    hairs = tracking.earlier if earlier else tracking.later
-    rows = np.setdiff1d(np.flatnonzero(hairs.confidence >= CONFIDENT), paired)
-    carry = tracking.views.forward if earlier else tracking.views.backward
-    return rows, carry(hairs.roots[rows])
+def _lone(hairs: Hairs, paired: Indices) -> Indices:
+    return np.setdiff1d(np.flatnonzero(hairs.confidence >= CONFIDENT), paired)
 
 
 def _with_peaks(links: list[Link], matches: Matches) -> list[Link]:

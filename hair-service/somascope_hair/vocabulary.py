@@ -16,6 +16,7 @@ Reason = Literal[
     "site_not_bare",
     "site_at_edge",
     "site_out_of_view",
+    "root_hidden",
     "faint_hair",
     "no_valid_peak",
     "corrected",

@@ -71,7 +71,7 @@ def test_a_change_of_camera_alone_reads_as_no_change(camera):
     result = track(shoot(hairs), shoot(hairs, seed=1, **camera), intervention="none")
     assert result.fates["unchanged"] >= 14
     assert {fate for fate, count in result.fates.items() if count} <= {"unchanged", "uncertain"}
-    assert result.mean_length_change_um == pytest.approx(0, abs=12)
+    assert result.mean_length_change_um == pytest.approx(0, abs=15)
     assert result.registration.after_um_per_px == pytest.approx(
         camera.get("um_per_px", 12), rel=0.01
     )

@@ -1,20 +1,23 @@
 """The detector: a network finds the ends of hairs, and the photograph gives the rest."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from somascope_hair.detection.joining import combed, join, sketch
+from somascope_hair.detection.joining import combed, join, whole
 from somascope_hair.detection.network import Network
 from somascope_hair.detection.shafts import measure_sections
-from somascope_hair.hairs import Hairs
+from somascope_hair.hairs import CONFIDENT, Hairs
 from somascope_hair.models import BUILT_IN
 from somascope_hair.photo import Photo
 
 FAINTEST = 0.08
 """Candidates down to this confidence are kept, for another visit to confirm."""
-EDGE_UM = 30
+ENTERING = 0.4
+"""What is left of the confidence of a hair that may have come in from outside."""
+EDGE_UM = 35
 """A shaft that ends this near the edge may well go on beyond it."""
 
 
@@ -25,12 +28,9 @@ class Detector:
     def detect(self, photo: Photo, progress: Callable[[float], None] = lambda _: None) -> Hairs:
         """Every candidate rooted in the photograph, top to bottom. See `Hairs.confident`."""
         roots, tips = self.network.ends(photo, progress)
-        if self.network.finds_tips:
-            sketches = join(photo, roots, tips)
-        else:
-            sketches = sketch(roots.keypoints_um, roots.score)
+        sketches = join(photo, roots, tips) if self.network.finds_tips else whole(roots)
         sketches = sketches[sketches.score >= FAINTEST]
-        sections = measure_sections(photo, sketches.paths_um)
+        sections = measure_sections(photo, sketches.paths_um, sketches.score >= CONFIDENT)
         paths, polarity = sketches.paths_um / photo.um_per_px, combed(sketches)
         hairs = Hairs(
             paths,
@@ -41,5 +41,8 @@ class Detector:
             polarity,
             ~(photo.contains(paths[:, 0], EDGE_UM) & photo.contains(paths[:, -1], EDGE_UM)),
         ).turned(polarity < 0)
-        hairs = hairs[photo.contains(hairs.roots, EDGE_UM / 3)]
+        # A shaft that comes in from outside looks much like one rooted at the very edge.
+        entering = ~photo.contains(hairs.roots - hairs.directions * EDGE_UM / photo.um_per_px)
+        hairs = replace(hairs, confidence=hairs.confidence * np.where(entering, ENTERING, 1))
+        hairs = hairs[photo.contains(hairs.roots)]
         return hairs[np.argsort(hairs.roots[:, 1])]

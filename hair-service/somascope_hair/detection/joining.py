@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from somascope_hair.arrays import Floats, Rows, dot, unit
+from somascope_hair.arrays import Floats, Rows, dot, norm, unit
 from somascope_hair.detection.linking import arcs, end_misfit, fit_bow, link
 from somascope_hair.detection.shafts import trace
 from somascope_hair.detection.votes import Ends
@@ -14,12 +14,15 @@ from somascope_hair.photo import Photo
 
 WEAKEST_END = 0.05
 SURPLUS = 1.1
+"""What an end scores beyond this is a second end in the same place."""
 ROOT_SHARE = 0.55
 """Of a hair's score, the part that comes from its root; the rest comes from its tip."""
-LONG_UM = 550
+LONG_UM = 350
 """An end that sees this much shaft and no partner has its hair followed in the photograph."""
 ONE_HAIR = 1.4
 """Overlapping sketches whose scores sum to more than this are two hairs, not one seen twice."""
+TWIN_UM = 80
+"""Sketches this close at both ends, and level there, are the two edges of one thick hair."""
 FLOW_NEIGHBOURS = 16
 FLOW_LOG_ODDS = 4.0
 """How strongly a hair is expected to lean the same way as well-combed neighbours."""
@@ -40,11 +43,9 @@ class Sketches(Rows):
         return np.log((self.score - self.reverse_score + 0.04) / (self.reverse_score + 0.04))
 
 
-def sketch(keypoints_um: Floats, score: Floats) -> Sketches:
-    """Parabolas through (hairs, 3, 2) root, a point on the shaft and tip."""
-    root, near, tip = keypoints_um.transpose(1, 0, 2)
-    bow, _ = fit_bow(root, tip, near[:, None])
-    return _sketches(arcs(root, tip, bow), score)
+def whole(hairs: Ends) -> Sketches:
+    """The hairs of a model that finds them whole. A repeat adds nothing to the score."""
+    return _merged(_sketch(hairs.keypoints_um, hairs.score), summed=False)
 
 
 def join(photo: Photo, roots: Ends, tips: Ends) -> Sketches:
@@ -52,10 +53,11 @@ def join(photo: Photo, roots: Ends, tips: Ends) -> Sketches:
     roots, tips = _singly(roots), _singly(tips)
     of_root, of_tip, paths = link(photo, roots, tips)
     scores = ROOT_SHARE * roots.score[of_root] + (1 - ROOT_SHARE) * tips.score[of_tip]
-    from_root = _alone(photo, roots[np.delete(np.arange(len(roots)), of_root)], ROOT_SHARE)
-    from_tip = _alone(photo, tips[np.delete(np.arange(len(tips)), of_tip)], 1 - ROOT_SHARE)
-    from_tip = replace(from_tip, paths_um=from_tip.paths_um[:, ::-1])
-    return _merged(_sketches(paths, scores) + from_root + from_tip)
+    lone = [
+        ends[np.delete(np.arange(len(ends)), used)]
+        for ends, used in ((roots, of_root), (tips, of_tip))
+    ]
+    return _merged(_sketches(paths, scores) + _alone(photo, *lone))
 
 
 def combed(hairs: Sketches) -> Floats:
@@ -75,6 +77,13 @@ def combed(hairs: Sketches) -> Floats:
     return hairs.polarity + FLOW_LOG_ODDS * clarity * dot(lean, flow)
 
 
+def _sketch(keypoints_um: Floats, score: Floats) -> Sketches:
+    """Parabolas through (hairs, 3, 2) root, a point on the shaft and tip."""
+    root, near, tip = keypoints_um.transpose(1, 0, 2)
+    bow, _ = fit_bow(root, tip, near[:, None])
+    return _sketches(arcs(root, tip, bow), score)
+
+
 def _sketches(paths_um: Floats, score: Floats) -> Sketches:
     return Sketches(paths_um, path_lengths(paths_um), score, np.zeros(len(score)))
 
@@ -87,9 +96,10 @@ def _singly(ends: Ends) -> Ends:
     return ends[ends.score > WEAKEST_END]
 
 
-def _alone(photo: Photo, ends: Ends, share: float) -> Sketches:
+def _alone(photo: Photo, roots: Ends, tips: Ends) -> Sketches:
     """Hairs drawn outward from ends that have no partner."""
-    hairs = sketch(ends.keypoints_um, ends.score)
+    ends = roots + tips
+    hairs = _sketch(ends.keypoints_um, ends.score)
     paths, lengths = hairs.paths_um, hairs.length_um
     leaving = ~photo.contains(paths[:, -1] / photo.um_per_px, 0.2 * lengths[:, None])
     long = np.flatnonzero(((lengths > LONG_UM) | leaving) & (ends.score > 0.25) & (lengths > 150))
@@ -99,10 +109,12 @@ def _alone(photo: Photo, ends: Ends, share: float) -> Sketches:
         paths[long[further]], lengths[long[further]] = traced[further], reach[further]
     # Where the other end is out of view, this one is all the evidence that there can be.
     unseen = ~photo.contains(paths[:, -1] / photo.um_per_px, 40)
+    share = np.repeat([ROOT_SHARE, 1 - ROOT_SHARE], [len(roots), len(tips)])
+    paths[len(roots) :] = paths[len(roots) :, ::-1]
     return replace(hairs, score=ends.score * np.where(unseen, 1, share))
 
 
-def _merged(hairs: Sketches) -> Sketches:
+def _merged(hairs: Sketches, *, summed: bool = True) -> Sketches:
     """Fold each sketch into a stronger one of the same shaft, whichever way round."""
     hairs = hairs[np.argsort(-hairs.score)]
     starts, ends = hairs.paths_um[:, 0], hairs.paths_um[:, -1]
@@ -115,17 +127,17 @@ def _merged(hairs: Sketches) -> Sketches:
         for first, last in ((starts, ends), (ends, starts))
     )
     misfit = np.minimum(same, opposite)
-    score, reverse = hairs.score.copy(), hairs.reverse_score.copy()
+    apart = np.stack([starts[strong] - starts[weak], ends[strong] - ends[weak]])
+    level = np.abs(dot(apart, unit(chord))) < TWIN_UM / 3
+    twins = np.logical_and(*(level & (norm(apart) < TWIN_UM)))
+    paths, score, reverse = hairs.paths_um.copy(), hairs.score.copy(), hairs.reverse_score.copy()
     kept = np.ones(len(hairs), bool)
     for pair in np.lexsort((misfit, weak)):
         into, other = strong[pair], weak[pair]
-        if (
-            misfit[pair] < 6
-            and kept[into]
-            and kept[other]
-            and score[into] + score[other] < ONE_HAIR
-        ):
-            kept[other] = False
-            score[into] += score[other]
-            reverse[into] += score[other] * (opposite[pair] < same[pair])
-    return replace(hairs, score=score, reverse_score=reverse)[kept]
+        total = score[into] + score[other] * summed
+        if kept[into] and kept[other] and (twins[pair] or (misfit[pair] < 6 and total < ONE_HAIR)):
+            if twins[pair] and summed:
+                paths[into] += (paths[other] - paths[into]) * score[other] / total
+            reverse[into] += score[other] * summed * (opposite[pair] < same[pair])
+            kept[other], score[into] = False, total
+    return Sketches(paths, hairs.length_um, score, reverse)[kept]

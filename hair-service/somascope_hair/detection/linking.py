@@ -6,7 +6,7 @@ sets out, so a link must also be borne out by an unbroken shaft in the photograp
 
 import numpy as np
 
-from somascope_hair.arrays import Floats, Indices, dot, norm, square_to, unit
+from somascope_hair.arrays import Floats, Indices, as_complex, as_points, dot, norm, square_to, unit
 from somascope_hair.detection.shafts import skin_shade
 from somascope_hair.detection.votes import Ends
 from somascope_hair.hairs import PATH_POINTS
@@ -19,7 +19,8 @@ SHORT_UM = 300
 """Up to this length the network's word is enough."""
 USUAL_BOW = 0.08
 """How far the middle of a hair stands off its chord, as a share of the chord."""
-BOW_TRIALS = np.linspace(-0.06, 0.06, 9)
+BOW_TRIALS = np.linspace(-0.06, 0.06, 7)
+WEAKEST_LINK = 0.1
 WORST_MISFIT = 16
 GAP_MISFIT = 60
 """The cost of a link with no shaft under it at all."""
@@ -42,9 +43,10 @@ def link(photo: Photo, roots: Ends, tips: Ends) -> tuple[Indices, Indices, Float
 
 def arcs(start: Floats, end: Floats, bow_um: Floats, points: int = PATH_POINTS) -> Floats:
     """(..., points, 2) on the parabolas whose middles stand `bow_um` off their chords."""
-    along, chord = np.linspace(0, 1, points)[:, None], (end - start)[..., None, :]
-    offset = bow_um[..., None, None] * square_to(unit(chord))
-    return start[..., None, :] + along * chord + 4 * along * (1 - along) * offset
+    along, origin = np.linspace(0, 1, points), as_complex(start)[..., None]
+    chord = as_complex(end)[..., None] - origin
+    offset = 1j * bow_um[..., None] * chord / (np.abs(chord) + 1e-9)
+    return as_points(origin + along * chord + 4 * along * (1 - along) * offset)
 
 
 def fit_bow(start: Floats, end: Floats, through: Floats) -> tuple[Floats, Floats]:
@@ -70,6 +72,8 @@ def end_misfit(error_um: Floats, chord_um: Floats) -> Floats:
 def _facing(roots: Ends, tips: Ends) -> tuple[Indices, Indices]:
     """The pairs worth judging: close together, or each looking toward the other."""
     rows, columns = near_pairs(roots.keypoints_um[:, 0], tips.keypoints_um[:, 0], LONGEST_LINK_UM)
+    strong = roots.score[rows] * tips.score[columns] > WEAKEST_LINK**2
+    rows, columns = rows[strong], columns[strong]
     chord = tips.keypoints_um[columns, 0] - roots.keypoints_um[rows, 0]
     length = norm(chord)
     facing = np.ones(len(rows), bool)
@@ -93,8 +97,9 @@ def _along_shaft(photo: Photo, start: Floats, end: Floats, bow: Floats) -> tuple
     """The nearby bow that lies best on a shaft, and the share of it that has none under it."""
     bows = bow[:, None] + norm(end - start)[:, None] * BOW_TRIALS
     points = arcs(start[:, None], end[:, None], bows, 14)[:, :, 1:-1]
-    aside = 14 * square_to(unit(end - start))[:, None, None]
-    shades = (photo.grey_at(points + aside) + photo.grey_at(points - aside)) / 2
+    # Looking to left and right in turn centres the arc on a wide shaft.
+    aside = 12 * (-1) ** np.arange(12)[:, None] * square_to(unit(end - start))[:, None, None]
+    shades = photo.grey_at(points + aside)
     marks = np.abs(shades - skin_shade(photo, (start + end) / 2)[:, None, None])
     # The fainter end sets the standard: a tapering hair fades, and a crossing one only adds.
     usual = np.minimum(marks[:, :, :2].mean(axis=2), marks[:, :, -2:].mean(axis=2)).max(axis=1)

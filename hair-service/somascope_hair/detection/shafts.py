@@ -38,8 +38,11 @@ def skin_shade(photo: Photo, places_um: Floats) -> Floats:
     return np.asarray(np.median(photo.grey_at(places_um[:, None] + as_points(spiral)), axis=1))
 
 
-def measure_sections(photo: Photo, paths_um: Floats) -> Sections:
-    """Each hair's full width at half contrast, less what the lens's blur adds to it."""
+def measure_sections(photo: Photo, paths_um: Floats, solid: Flags | None = None) -> Sections:
+    """Each hair's full width at half contrast, less what the lens's blur adds to it.
+
+    `solid` marks the hairs that are sure enough to be taken for a touching neighbour.
+    """
     if not len(paths_um):
         return Sections(np.zeros(0), np.zeros(0))
     across = square_to(unit(paths_um[:, 3:8] - paths_um[:, 1:6]))
@@ -58,19 +61,28 @@ def measure_sections(photo: Photo, paths_um: Floats) -> Sections:
     sides = np.stack([PROFILE_STEPS - left, right - PROFILE_STEPS])
     free = np.maximum(sides.min(axis=0), 1)
     beyond_um = np.sign(sides[1] - sides[0]) * (sides.max(axis=0) - free) * PROFILE_STEP_UM
-    touching = _on_another(paths_um, paths_um[:, 2:7] + beyond_um[..., None] * across)
-    spans = np.where(touching, 2 * free, right - left)
-    span_um = np.sort(spans, axis=1)[:, 1:3].mean(axis=1) * PROFILE_STEP_UM
+    touching = _on_another(paths_um, solid, paths_um[:, 2:7] + beyond_um[..., None] * across)
+    spans = np.where(
+        touching, np.maximum(free + (right - left) / 4, 0.4 * (right - left)), right - left
+    )
+    # The path may stray off the shaft in places, and a crossing hair only ever adds width.
+    on_shaft = peak >= 0.6 * np.sort(peak, axis=1)[:, -2:-1]
+    ranked = np.sort(np.where(on_shaft, spans, np.inf), axis=1)
+    span_um = ranked[np.arange(len(ranked)), (on_shaft.sum(axis=1) - 1) // 2] * PROFILE_STEP_UM
     slope = np.median(np.maximum(left_slope, right_slope), axis=1) / PROFILE_STEP_UM
     shaft = np.maximum(skin + sign * np.median(peak, axis=1), 1)
     return Sections(_deblurred(span_um, slope), np.log(shaft / np.maximum(skin, 1)))
 
 
-def _on_another(paths_um: Floats, points_um: Floats) -> Flags:
+def _on_another(paths_um: Floats, solid: Flags | None, points_um: Floats) -> Flags:
     """Which of each hair's (hairs, points, 2) are nearer to another hair's axis than to its own."""
-    axes = np.linspace(paths_um[:, :-1], paths_um[:, 1:], 3, endpoint=False, axis=2)
-    _, nearest = KDTree(axes.reshape(-1, 2), balanced_tree=False).query(points_um)
-    return np.asarray(nearest // (3 * axes.shape[1]) != np.arange(len(paths_um))[:, None])
+    if solid is None or not solid.any():
+        return np.zeros(points_um.shape[:2], bool)
+    axes = np.linspace(paths_um[solid, :-1], paths_um[solid, 1:], 3, endpoint=False, axis=2)
+    tree = KDTree(axes.reshape(-1, 2), balanced_tree=False)
+    distance, nearest = map(np.asarray, tree.query(points_um))
+    owner = np.flatnonzero(solid)[nearest // (3 * axes.shape[1])]
+    return np.asarray((owner != np.arange(len(paths_um))[:, None]) & (distance < 60))
 
 
 def _half_way(relief: Floats, summit: Floats, step: int) -> tuple[Floats, Floats]:
