@@ -129,6 +129,11 @@ def test_a_fault_is_named(content, cause):
         read(content)
 
 
+@pytest.mark.parametrize("name", ["苛竣", "Ã", "Łukasz", "إيمان"])
+def test_valid_utf8_is_never_taken_for_another_encoding(name):
+    assert read(f"subject,um_per_px\n{name},1\n")[0].subject == name
+
+
 def test_too_many_rows_are_refused():
     with pytest.raises(TooLarge):
         read("subject,um_per_px\n" + "a,1\n" * 101_000)

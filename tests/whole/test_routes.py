@@ -53,8 +53,8 @@ def valid_request(path, route):
     words = {"time": "2026-01-31", "phase": "before", "action": "remove", "hair": "1"}
     content = route.get("requestBody", {}).get("content", {})
     if path.endswith("/batch"):
-        columns = "archive,manifest,photograph,scan,scans,person,subject,site,product,time,phase"
-        manifest = f"{columns}\na,a,a,a,a,a,a,a,a,2026-01-31,before"
+        columns = "photograph,scan,scans,person,subject,site,product,time,phase"
+        manifest = f"{columns}\na,a,a,a,a,a,a,2026-01-31,before"
         return {"files": {"archive": zipped({"a": "x"}), "manifest": manifest.encode()}}
     if "multipart/form-data" in content:
         form = content["multipart/form-data"]["schema"]

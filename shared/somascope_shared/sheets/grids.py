@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, time
 from itertools import islice
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from somascope_shared.archives import Archive
 from somascope_shared.errors import Problem, Refusal, TooLarge
@@ -56,10 +56,7 @@ def _best(candidates: list[Callable[[], Iterable[list[str]]]], rate: Rating) -> 
 
 
 def _splittings(data: bytes) -> list[Callable[[], Iterable[list[str]]]]:
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, language_threshold=1
-    ).best()
-    text = str(match) if match is not None else "\0"
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text:
         raise Refusal("invalid_table", "This is not a table. Save it as CSV (UTF-8) or as xlsx.")
 

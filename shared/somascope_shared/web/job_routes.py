@@ -58,7 +58,8 @@ def add_operation(router: APIRouter, service: str, operation: Operation) -> None
             )
         return accepted(job)
 
-    if any(kind.is_file for kind in field_kinds(operation.request).values()):
+    files = {field for field, kind in field_kinds(operation.request).items() if kind.is_file}
+    if files and "archive" not in files:  # one that takes an archive works in bulk already
 
         @router.post(
             f"{path}/batch",
