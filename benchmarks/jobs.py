@@ -24,7 +24,8 @@ BACKLOG = 10_000
 
 
 def faults(suite):
-    jobs = fault_run(suite, FAULT_JOBS, KILLS, pause_s=3, sleep_s=0.05)
+    # A short job ends before its process notices a dead worker, so some must be long.
+    jobs = fault_run(suite, FAULT_JOBS, KILLS, 3, sleep_s=lambda n: 0.02 if n % 25 else 2)
     right = sum((job["result"] or {}).get("weight") == n for n, job in enumerate(jobs, start=1))
     starts = defaultdict(list)
     for line in suite.log.splitlines():

@@ -42,7 +42,7 @@ def captioned(picture: Picture, title: str, legend: Sequence[tuple[str, Colour]]
     x, y = gap, gap // 2
     for text, colour in entries:
         swatch = 2 * size if colour else 0
-        advance = swatch + round(font.getlength(f"{text} "))
+        advance = swatch + round(font.getlength(text) + size * 0.3)
         if x > gap and x + advance > width:
             x, y = gap, y + line
         if colour:

@@ -52,7 +52,9 @@ def fault_run(suite, jobs, kills, pause_s, sleep_s):
         time.sleep(max(0, began + number / jobs * kills * pause_s - time.monotonic()))
         headers = ASYNC | {"idempotency-key": str(number)}
         content = b"x" * (number + 1)
-        return persistently(lambda: weigh(lab, content, sleep_s=sleep_s, headers=headers))["id"]
+        return persistently(lambda: weigh(lab, content, sleep_s=sleep_s(number), headers=headers))[
+            "id"
+        ]
 
     def finished(job_id):
         return persistently(lambda: lab.get(f"/v1/jobs/{job_id}", headers={"prefer": "wait=120"}))

@@ -33,5 +33,5 @@ def test_a_killed_workers_job_runs_again_and_its_model_process_ends(suite, api):
 
 
 def test_every_accepted_job_ends_with_its_one_result_whatever_is_killed(suite):
-    jobs = fault_run(suite, jobs=100, kills=5, pause_s=1.5, sleep_s=0.05)
+    jobs = fault_run(suite, jobs=100, kills=5, pause_s=1.5, sleep_s=lambda _: 0.05)
     assert [job["result"]["weight"] for job in jobs] == list(range(1, 101))
