@@ -11,7 +11,7 @@ from torch import Tensor
 from somascope_cleft.faces.alignment import AlignedFace
 from somascope_cleft.faces.landmarks import Landmarks
 from somascope_cleft.faces.locating import locate_face
-from somascope_cleft.fit_checks import check_fit
+from somascope_cleft.fit_checks import check_fit, check_uncovered
 from somascope_cleft.generators.registry import FaceModel, load_model
 from somascope_cleft.names import DEFAULT_GENERATOR, MapName, Preset, Side, preset_recipe
 from somascope_cleft.precision import one_thread
@@ -67,7 +67,7 @@ class Appraiser:
         progress: Callable[[float], None] = lambda fraction: None,
     ) -> Appraisal:
         """Align the face, draw it again without its anomaly, and measure the difference."""
-        face = locate_face(pixels, landmarks)
+        face = _scorable_face(pixels, landmarks)
         [reconstruction] = self._reconstruct([face], progress)
         return self._judge(face, reconstruction)
 
@@ -78,7 +78,7 @@ class Appraiser:
         plan, remaining = PLANS[self.preset], iter(items)
         together = self.model.generator.device.type == "cuda" and not plan.whole_face
         while group := list(itertools.islice(remaining, FACES_AT_ONCE_ON_GPU if together else 1)):
-            located = [_or_refusal(lambda each: locate_face(read(each)), item) for item in group]
+            located = [_or_refusal(lambda each: _scorable_face(read(each)), item) for item in group]
             faces = [face for face in located if isinstance(face, AlignedFace)]
             fits = iter(self._reconstruct(faces, lambda fraction: None) if faces else [])
             for item, face in zip(group, located, strict=True):
@@ -96,7 +96,7 @@ class Appraiser:
 
     @one_thread()
     def _judge(self, face: AlignedFace, reconstruction: Reconstruction) -> Appraisal:
-        check_fit(reconstruction)
+        check_fit(reconstruction, PLANS[self.preset].min_explained)
         heat = heat_map(reconstruction, preset_recipe(self.preset, self.map_name))
         anomaly = anomaly_of(heat)
         percentile = self.typical.percentile(anomaly) if self.typical else None
@@ -108,6 +108,12 @@ class Appraiser:
         side = side_of(heat, midline_x) if stands_out else None
         peak = complex(face.to_photo(peak_of(heat)))
         return Appraisal(face, reconstruction, heat, anomaly, percentile, peak, side)
+
+
+def _scorable_face(pixels: Picture, landmarks: Landmarks | None = None) -> AlignedFace:
+    face = locate_face(pixels, landmarks)
+    check_uncovered(face)
+    return face
 
 
 def _or_refusal(step: Callable[..., Item], *arguments: object) -> Item | Refusal:

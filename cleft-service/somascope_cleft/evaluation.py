@@ -56,9 +56,9 @@ def evaluate(appraiser: Appraiser, folder: Path, limit: int | None, repeats: int
     typical = np.array(list(kept.values()))
     yield "typical faces", len(faces)
     yield "refused", dict(Counter(o.refusal for o in outcomes if o.refusal))
-    above = sum((o.percentile or 0) > STANDS_OUT_PERCENTILE for o in outcomes)
-    yield "share above the 95th percentile", above / len(kept)
-    yield from _bias(list(kept), typical)
+    above = [(o.percentile or 0) > STANDS_OUT_PERCENTILE for o in outcomes if not o.refusal]
+    yield "share above the 95th percentile", np.mean(above)
+    yield from _bias(list(kept), typical, np.array(above))
     yield from _notches(score, folder, typical)
     yield from _drawn(score, list(kept)[:repeats], typical)
     yield from _repeatability(score, list(kept)[:repeats], typical[:repeats])
@@ -66,7 +66,7 @@ def evaluate(appraiser: Appraiser, folder: Path, limit: int | None, repeats: int
         yield path.name, score(read_file(path))
 
 
-def _bias(faces: Sequence[ListedFace], scores: Values) -> Figures:
+def _bias(faces: Sequence[ListedFace], scores: Values, above: Values) -> Figures:
     ita, child, real = np.array([[f.skin_ita_deg, f.child, f.real] for f in faces]).T
     for name, first, second in [
         ("darker against lighter", ita < DARKER_ITA_DEG, ita > LIGHTER_ITA_DEG),
@@ -77,6 +77,7 @@ def _bias(faces: Sequence[ListedFace], scores: Values) -> Figures:
             f"AUROC {name} ({first.sum()} and {second.sum()})",
             auroc(scores[first], scores[second]),
         )
+        yield f"{name}: above the 95th", f"{above[first].sum()} and {above[second].sum()}"
 
 
 def _notches(score: Scorer, folder: Path, typical: Values) -> Figures:

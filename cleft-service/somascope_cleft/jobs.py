@@ -15,10 +15,13 @@ from somascope_cleft.resnet import imagenet_weights
 from somascope_cleft.scoring import anomaly_of, heat_map
 from somascope_cleft.studies.mapping import Line
 from somascope_cleft.symmetry import measure_symmetry
+from somascope_shared.errors import Refusal
 from somascope_shared.operations import Run
 from somascope_shared.photos import read_photo
 from somascope_shared.pictures import encode_png
 from somascope_shared.uploads import Upload
+
+LANDMARKS_OF = {"photo": "landmarks", "before": "before_landmarks", "after": "after_landmarks"}
 
 
 def prepare() -> None:
@@ -82,8 +85,13 @@ def _appraise(
     progress: Callable[[float], None],
 ) -> Appraisal:
     landmarks = {str(name): complex(*point) for name, point in (points or {}).items()}
-    with photo.blamed():
-        return appraiser.appraise(read_photo(photo), landmarks, progress)
+    try:
+        with photo.blamed():
+            return appraiser.appraise(read_photo(photo), landmarks, progress)
+    except Refusal as refusal:
+        if refusal.code == "invalid_landmarks":
+            refusal.extra["field"] = LANDMARKS_OF.get(photo.field)
+        raise
 
 
 def _result(appraisal: Appraisal, mapping: schemas.RatingMapping | None) -> schemas.ScoreResult:

@@ -41,6 +41,10 @@ class Reconstruction:
     def adapted(self) -> Tensor:
         return self.frames[max(self.frames)]
 
+    @property
+    def trust(self) -> Tensor:
+        return _trust(self.suspects, self.photographed)
+
     def nose_and_mouth(self, image: Tensor) -> Tensor:
         """That part of `original` or of a frame."""
         if self.window == NOSE_AND_MOUTH:
@@ -65,17 +69,17 @@ def reconstruct(
         progress(next(done) / steps)
 
     device = model.generator.device
-    windows = _cuts(faces, NOSE_AND_MOUTH, FRAME_PX).to(device)
+    windows = cuts(faces, NOSE_AND_MOUTH, FRAME_PX).to(device)
     photographed = torch.tensor(np.array([[f.photographed(NOSE_AND_MOUTH)] for f in faces])).float()
     suspects = find_suspects(windows).cpu() * photographed
     if plan.whole_face:
         window, targets = (
             WHOLE_FACE,
-            _cuts(faces, WHOLE_FACE, model.generator.resolution).to(device),
+            cuts(faces, WHOLE_FACE, model.generator.resolution).to(device),
         )
         objective: Objective = WholeFace(model, targets, torch.ones_like(targets[:, :1]))
     else:
-        window, trust = NOSE_AND_MOUTH, trusted(suspects) * photographed
+        window, trust = NOSE_AND_MOUTH, _trust(suspects, photographed)
         objective = TrustedWindow(model, windows, trust.to(device))
 
     latents = invert(objective, plan.inversion, on_step)
@@ -91,12 +95,12 @@ def reconstruct(
     ]
 
 
-def trusted(suspects: Tensor) -> Tensor:
+def _trust(suspects: Tensor, photographed: Tensor) -> Tensor:
     """1 on pixels to fit, falling to 0 on suspects and the two pixels around them."""
     widened = functional.max_pool2d(suspects, 5, 1, 2)
-    return 1 - blur((widened / FULLY_SUSPECT).clamp(max=1), 1.0).clamp(max=1)
+    return (1 - blur((widened / FULLY_SUSPECT).clamp(max=1), 1.0).clamp(max=1)) * photographed
 
 
-def _cuts(faces: Sequence[AlignedFace], window: Window, frame_px: int) -> Tensor:
+def cuts(faces: Sequence[AlignedFace], window: Window, frame_px: int) -> Tensor:
     pixels = torch.from_numpy(np.stack([face.cut(window, frame_px) for face in faces]))
     return pixels.permute(0, 3, 1, 2).contiguous() / 255

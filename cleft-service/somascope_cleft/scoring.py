@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from somascope_cleft.lighting import BLACK_LEVEL, LIGHTING_PX, blur, contrast
-from somascope_cleft.maps import MAPS, eroded, to_ycbcr
+from somascope_cleft.maps import MAPS, eroded, squared_error, to_ycbcr
 from somascope_cleft.names import Recipe, Side
 from somascope_cleft.precision import one_thread
 from somascope_cleft.reconstruction import Reconstruction
@@ -20,6 +20,8 @@ REGION_AT_1024 = (
 )  # fmt: skip
 """The authors' outline of the nose and mouth."""
 WINDOW_PX = NOSE_AND_MOUTH.shape[0]
+USUAL_MISFIT, USUAL_EDGES = 6.8e-4, 0.026
+"""Geometric means over the reference faces."""
 PEAK_SMOOTHING_PX = 1.5
 MIDLINE_GAP_PX = 2.5
 MIN_SECOND_SIDE = 0.3
@@ -41,7 +43,7 @@ def heat_map(reconstruction: Reconstruction, recipe: Recipe) -> Tensor:
     if recipe.processing == "eroded":
         heat = eroded(heat)
     elif recipe.processing == "weighted":
-        heat = heat * reconstruction.suspects
+        heat = heat * _suspicion(reconstruction)
     size = heat.shape[-1]
     return heat * _region(size) * functional.interpolate(reconstruction.photographed, size)
 
@@ -67,6 +69,26 @@ def side_of(heat: Tensor, midline_x: float) -> Side:
     if min(left, right) > MIN_SECOND_SIDE * max(left, right):
         return "both"
     return "left" if left > right else "right"
+
+
+def _suspicion(reconstruction: Reconstruction) -> Tensor:
+    """The chance that each pixel is part of an anomaly, allowing for how busy the face is.
+
+    Beards, wrinkles and hard light raise both the network's doubt and the misfit. Unchecked, that
+    scores adults above children and darker faces above lighter. So the odds are divided by what the
+    trusted pixels show of each. A plain cleft, whose chance is near 1, is hardly affected.
+    """
+    pair = reconstruction.reduced(torch.cat([reconstruction.original, reconstruction.adapted]))
+    trust = reconstruction.trust
+    errors = squared_error(*to_ycbcr(_evened(pair)).chunk(2))
+    brightness = blur((pair[:1] + BLACK_LEVEL).log().mean(1, keepdim=True), 1.0)
+    misfit = _mean(errors, trust * _region(WINDOW_PX)) / USUAL_MISFIT
+    edges = _mean(torch.gradient(brightness, dim=3)[0].abs(), trust) / USUAL_EDGES
+    return (reconstruction.suspects.logit() - (misfit * edges.sqrt()).log()).sigmoid()
+
+
+def _mean(values: Tensor, weights: Tensor) -> Tensor:
+    return ((values * weights).sum() + 1e-9) / (weights.sum() + 1e-6)
 
 
 def _evened(pair: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """The cleft service as a caller meets it, through the gateway."""
 
-import csv
 import io
 import json
 import zipfile
@@ -11,6 +10,9 @@ from PIL import ExifTags, Image
 
 from somascope_cleft.simulation.faces import with_drawn
 from somascope_shared.pictures import encode_png
+from tests.examples import run_examples
+
+BLANK = encode_png(np.full((64, 64, 3), 128, np.uint8))
 
 
 def saved(pixels, **options):
@@ -44,12 +46,13 @@ def test_a_sideways_phone_photograph_is_scored_as_it_is_displayed(api, cleft, ty
 @pytest.mark.parametrize(
     ("photo", "fields", "code", "field"),
     [
-        (encode_png(np.full((64, 64, 3), 128, np.uint8)), {}, "no_face", "photo"),
+        (BLANK, {}, "no_face", "photo"),
+        (BLANK, {"landmarks": '{"nose_tip": [65, 2]}'}, "invalid_landmarks", "landmarks"),
         (b"not a photograph", {}, "unsupported_image", "photo"),
         (b"unread", {"generator": "other"}, "unknown_generator", "generator"),
         (b"unread", {"landmarks": '{"chin": [1, 2]}'}, "invalid_request", "landmarks"),
     ],
-    ids=["blank", "text", "generator", "landmark"],
+    ids=["blank", "outside", "text", "generator", "landmark"],
 )
 def test_a_refusal_names_the_field_and_the_cause(api, photo, fields, code, field):
     response = post(api, "score", {"photo": photo}, **fields)
@@ -58,42 +61,61 @@ def test_a_refusal_names_the_field_and_the_cause(api, photo, fields, code, field
     assert response.json()["field"].startswith(field)
 
 
-def test_a_calibration_rates_later_photographs_and_is_erased_whole(suite, typical, cleft):
-    lab, archive, table = suite.lab("cleft"), io.BytesIO(), ["Photograph;Patient;Rater;Rating"]
-    with zipfile.ZipFile(archive, "w") as photographs:
-        for n, severity in enumerate(np.linspace(0.15, 1, 10)):
-            photographs.writestr(
-                f"lips/{n}.jpg", saved(with_drawn(typical, "cleft", "left", severity))
-            )
-            table += [f"{n}.JPG;Quillon-{n};{rater};{10 - n + rater}" for rater in (0, 1)]
-        photographs.writestr("lips/lost.jpg", b"not a photograph")
-    files = {
-        "archive": archive.getvalue(),
-        "ratings": "\n".join([*table, "lost.jpg;x;0;1"]).encode(),
-    }
-    job = post(lab, "calibrate", files, higher_is="better").raise_for_status().json()
+def test_the_manuals_examples_find_the_side(suite, tmp_path, cleft):
+    (tmp_path / "face.jpg").write_bytes(saved(cleft))
 
-    result, address = job["result"], f"/v1/cleft/calibrations/{job['result']['id']}"
+    assert run_examples("docs/cleft.md", suite, tmp_path).split()[-1] == "left"
+    assert (tmp_path / "pictures" / "summary.png").exists()
+
+
+@pytest.fixture(scope="module")
+def study(suite, tmp_path_factory, typical, cleft):
+    """The folder in which the manual's comparison and calibration have run."""
+    folder = tmp_path_factory.mktemp("study")
+    table = ["Photograph;Patient;Rater;Rating", "lost.jpg;x;0;1"]
+    with zipfile.ZipFile(folder / "photos.zip", "w") as archive:
+        archive.writestr("lips/lost.jpg", b"not a photograph")
+        for n, severity in enumerate(np.linspace(0.15, 1, 10)):
+            drawn = with_drawn(typical[::2, ::2].copy(), "cleft", "left", severity)
+            archive.writestr(f"lips/{n}.jpg", saved(drawn))
+            table += [f"{n}.JPG;Quillon-{n};{rater};{10 - n + rater}" for rater in (0, 1)]
+    (folder / "ratings.csv").write_text("\n".join(table))
+    (folder / "pre.jpg").write_bytes(saved(cleft))
+    (folder / "post.jpg").write_bytes(saved(typical))
+    run_examples("docs/cleft-studies.md", suite, folder)
+    return folder
+
+
+def test_losing_a_cleft_is_a_change_beyond_the_noise(study):
+    result = json.loads((study / "comparison.json").read_text())["result"]
+
+    assert result["verdict"] == "closer_to_typical"
+    assert result["change"] < -result["noise_band"] < 0
+
+
+def test_ratings_that_follow_severity_agree_with_the_score(study):
+    result = json.loads((study / "study.json").read_text())["result"]
+
     assert (result["photographs"], result["patients"], result["raters"]) == (10, 10, 2)
     assert [each["code"] for each in result["refused"]] == ["unsupported_image"]
     assert result["agreement"]["mean_pearson"] == pytest.approx(1)
     assert result["correlations"][0]["spearman"]["value"] > 0.9
     assert result["accuracy"]["mean_absolute_error"] < result["accuracy"]["baseline_error"] / 2
-    assert (
-        len(list(csv.DictReader(io.StringIO(lab.get(job["files"]["correlations.csv"]).text)))) == 36
-    )
-    assert lab.get("/v1/cleft/calibrations").json()["items"] == [lab.get(address).json()]
+    assert len((study / "study" / "correlations.csv").read_text().splitlines()) == 1 + 36
 
-    pair = {"before": saved(cleft), "after": saved(typical)}
-    compared = post(lab, "compare", pair, calibration=result["id"]).json()["result"]
-    assert compared["verdict"] == "closer_to_typical"
-    assert compared["change"] < -compared["noise_band"]
-    assert compared["before"]["rating"] < 6 < compared["after"]["rating"]
+
+def test_a_calibration_serves_its_own_project_until_it_is_erased_whole(suite, api, study, cleft):
+    calibration = json.loads((study / "study.json").read_text())["result"]["id"]
+    address, photo = f"/v1/cleft/calibrations/{calibration}", {"photo": saved(cleft)}
+
+    assert api.get("/v1/cleft/calibrations").json()["items"] == [api.get(address).json()]
+    rating = post(api, "score", photo, calibration=calibration).json()["result"]["rating"]
+    assert rating == pytest.approx(3.6, abs=1.5)  # as the raters would, at severity 0.8
 
     stranger = suite.lab("cleft")
-    assert post(stranger, "compare", pair, calibration=result["id"]).status_code == 404
+    assert post(stranger, "score", photo, calibration=calibration).status_code == 404
     assert stranger.delete(address).status_code == 404
     assert b"Quillon" in suite.stored_bytes()
-    assert lab.delete(address).status_code == 204
+    assert api.delete(address).status_code == 204
     assert b"Quillon" not in suite.stored_bytes()
-    assert lab.get(address).status_code == 404
+    assert api.get(address).status_code == 404

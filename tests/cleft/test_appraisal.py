@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 import torch
 
 from somascope_cleft.faces.locating import locate_face
+from somascope_cleft.fit_checks import check_fit
 from somascope_cleft.fitting.inversion import Inversion, invert
 from somascope_cleft.fitting.objectives import TrustedWindow
+from somascope_cleft.presets import PLANS
 from somascope_cleft.reference import Distribution
 from somascope_cleft.simulation.copies import mirrored
 from somascope_cleft.simulation.faces import with_drawn
@@ -83,6 +87,13 @@ def test_a_covered_mouth_is_not_scored(appraiser, typical):
     with pytest.raises(Refusal) as caught:
         appraiser.appraise(covered, points)
     assert caught.value.code == "mouth_covered"
+
+
+def test_a_reconstruction_unlike_the_photograph_is_a_failed_fit(without):
+    fit = without.reconstruction
+
+    with pytest.raises(Refusal, match="could not be reconstructed"):
+        check_fit(replace(fit, frames={0: fit.frames[0].flip(2)}), PLANS["local"].min_explained)
 
 
 @pytest.mark.parametrize(("anomaly", "percentile"), [(-9, 0), (1, 12.5), (2.5, 50), (9, 100)])

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 from somascope.cli import main
-from somascope_cleft import fit_checks, jobs, presets
+from somascope_cleft import jobs, presets
 from somascope_cleft.generators import registry
 from somascope_cleft.schemas import ScoreRequest
 from somascope_cleft.studies import controls
@@ -26,12 +26,11 @@ def checkpoint(tmp_path, monkeypatch, model):
     """Random weights draw no face, so the check on the fit is off, and a few steps are plenty."""
     monkeypatch.setattr(registry, "models_folder", lambda: tmp_path)
     monkeypatch.setattr("somascope_cleft.reference.models_folder", lambda: tmp_path)
-    monkeypatch.setattr(fit_checks, "MIN_EXPLAINED", -float("inf"))
     for name, plan in presets.PLANS.items():
         short = {
             part: replace(getattr(plan, part), steps=2) for part in ("inversion", "adaptation")
         }
-        monkeypatch.setitem(presets.PLANS, name, replace(plan, **short))
+        monkeypatch.setitem(presets.PLANS, name, replace(plan, **short, min_explained=-1e9))
     (tmp_path / "ffhq.pkl").write_bytes(nvidia_pickle(random_state()))
     assert run("register", "tiny", tmp_path / "ffhq.pkl").exit_code == 0
     return tmp_path / "ffhq.pkl"

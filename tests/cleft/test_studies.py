@@ -89,7 +89,8 @@ def test_the_best_of_many_useless_scores_is_not_reported_as_accurate():
 def test_a_table_saved_in_another_locale_gives_the_same_ratings():
     local = [row.replace(",", ";").replace(".5", ",5").replace(".0", "") for row in ROWS]
     ratings = ratings_from(
-        [*local, "", "p0.jpg;p0;C;"], "Lips 2026\nPhotograph;Patient;Rater;Rating"
+        [*local, "", "p0.jpg;p0;C;", "p1.jpg;P1.;C;NA", "p2.jpg;p2.;a.;1"],
+        "Lips 2026\nPhotograph;Patient;Rater;Rating",
     )
 
     assert ratings.values.tolist() == [[n / 2, n / 2 + 1] for n in range(10)]

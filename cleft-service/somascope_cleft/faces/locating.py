@@ -22,7 +22,9 @@ MAX_CORRECTION = 0.4
 def locate_face(pixels: Picture, supplied: Landmarks | None = None) -> AlignedFace:
     photo, supplied = Photo(pixels), supplied or {}
     if not photo.holds(list(supplied.values())):
-        raise _invalid(f"A point lies outside the {photo.shape[1]} x {photo.shape[0]} photograph.")
+        raise _invalid(
+            f"One of the landmarks lies outside the {photo.shape[1]} x {photo.shape[0]} photograph."
+        )
     meshes = _candidates(photo)
     mesh = _nearest(meshes, supplied) if supplied else _only(meshes)
     landmarks = (named_points(mesh) if mesh else {}) | supplied

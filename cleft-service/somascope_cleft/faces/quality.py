@@ -10,8 +10,8 @@ from somascope_shared.errors import Refusal
 
 MAX_YAW_DEG, MAX_PITCH_DEG = 25, 35
 """Beyond these one side of the lip, or the base of the nose, is hidden."""
-MAX_MOUTH_OPENING = 0.33
-"""Of the distance between the eyes. A broad smile stays under 0.3."""
+MAX_MOUTH_OPENING = 0.22
+"""Of the distance between the eyes. A broad smile stays under 0.2."""
 MIN_FRAME_PX = 112
 """The eyes are then 28 px apart, and a scar is under one pixel wide."""
 MIN_SHARPNESS = (0.43, 0.52)

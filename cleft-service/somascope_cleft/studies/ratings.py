@@ -1,10 +1,11 @@
 """A team's ratings, read from their table and checked against their photographs."""
 
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from somascope_cleft.studies.statistics import Groups, Values
 from somascope_shared.errors import Refusal
@@ -23,6 +24,11 @@ class RatingRow(Schema):
     rater: str
     rating: float | None = Field(None, ge=-1e6, le=1e6)
     """Empty where a rater passed over a photograph."""
+
+    @field_validator("rating", mode="before")
+    @classmethod
+    def _not_available(cls, cell: object) -> object:
+        return None if str(cell).casefold() in ("na", "n/a") else cell
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ class Ratings:
 def read_ratings(upload: Upload, find: Callable[[str], str]) -> Ratings:
     """`find` gives the archive's name for a photograph as the table spells it.
 
-    Patients and raters are matched whatever their letter case. A rater's repeats are averaged.
+    A rater's repeats are averaged.
     """
     patient_of: dict[str, str] = {}
     given: dict[tuple[str, str], list[float]] = {}
@@ -64,16 +70,22 @@ def read_ratings(upload: Upload, find: Callable[[str], str]) -> Ratings:
         except Refusal as refusal:
             faults.append(Fault(row.number, "photograph", refusal.detail))
             continue
-        patient = row.value.patient.casefold()
+        patient = _identity(row.value.patient)
         if patient_of.setdefault(photograph, patient) != patient:
             faults.append(Fault(row.number, "patient", "This photograph has another patient above"))
-        given.setdefault((photograph, row.value.rater.casefold()), []).append(row.value.rating)
+        given.setdefault((photograph, _identity(row.value.rater)), []).append(row.value.rating)
 
     with upload.blamed():
         refuse_faults(faults)
         ratings = _tabulated(patient_of, given)
         ratings.check_enough()
     return ratings
+
+
+def _identity(name: str) -> str:
+    """`Dr. Zoë` and `dr  zoë.` are one person. The stop in `1.2` stays, for that is not `12`."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join(word.rstrip(".") for word in folded.split())
 
 
 def _tabulated(patient_of: dict[str, str], given: dict[tuple[str, str], list[float]]) -> Ratings:
