@@ -25,7 +25,6 @@ from somascope_shared.pictures import Picture
 
 Item = TypeVar("Item")
 
-STANDS_OUT_PERCENTILE = 95
 STANDS_OUT_SUSPECT = 0.5
 """With no reference, a face stands out if any pixel is more likely than not an anomaly."""
 FACES_AT_ONCE_ON_GPU = 8
@@ -99,11 +98,12 @@ class Appraiser:
         check_fit(reconstruction, PLANS[self.preset].min_explained)
         heat = heat_map(reconstruction, preset_recipe(self.preset, self.map_name))
         anomaly = anomaly_of(heat)
-        percentile = self.typical.percentile(anomaly) if self.typical else None
-        if percentile is None:
-            stands_out = bool(reconstruction.suspects.max() > STANDS_OUT_SUSPECT)
-        else:
-            stands_out = percentile > STANDS_OUT_PERCENTILE
+        percentile, stands_out = None, bool(reconstruction.suspects.max() > STANDS_OUT_SUSPECT)
+        if self.typical:
+            percentile, stands_out = (
+                self.typical.percentile(anomaly),
+                self.typical.stands_out(anomaly),
+            )
         midline_x = face.framed_landmarks().get("upper_lip_top", FRAME_PX / 2).real
         side = side_of(heat, midline_x) if stands_out else None
         peak = complex(face.to_photo(peak_of(heat)))

@@ -8,9 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from somascope_cleft.appraisal import STANDS_OUT_PERCENTILE, Appraisal, Appraiser
+from somascope_cleft.appraisal import Appraiser
 from somascope_cleft.dataset import ListedFace, listed_faces, read_file
 from somascope_cleft.names import Side
+from somascope_cleft.reference import STANDS_OUT_PERCENTILE
 from somascope_cleft.simulation.copies import COPIES
 from somascope_cleft.simulation.faces import with_drawn
 from somascope_cleft.studies.statistics import Values, auroc, intraclass_correlation
@@ -45,7 +46,7 @@ Scorer = Callable[[Picture], Outcome]
 def evaluate(appraiser: Appraiser, folder: Path, limit: int | None, repeats: int) -> Figures:
     def score(pixels: Picture) -> Outcome:
         try:
-            found: Appraisal = appraiser.appraise(pixels)
+            found = appraiser.appraise(pixels)
         except Refusal as refusal:
             return Outcome(refusal=refusal.code)
         return Outcome(found.anomaly, found.percentile, found.peak, found.side)
@@ -63,7 +64,9 @@ def evaluate(appraiser: Appraiser, folder: Path, limit: int | None, repeats: int
     yield from _drawn(score, list(kept)[:repeats], typical)
     yield from _repeatability(score, list(kept)[:repeats], typical[:repeats])
     for path in [folder / "cleft/cleftgan_sample.png", *sorted(folder.glob("photos/*.jpg"))]:
-        yield path.name, score(read_file(path))
+        found = score(read_file(path))
+        place = f"percentile {found.percentile or 0:.1f}, side {found.side}, peak {found.peak:.0f}"
+        yield path.name, found.refusal or f"anomaly {found.anomaly:.2f}, {place}"
 
 
 def _bias(faces: Sequence[ListedFace], scores: Values, above: Values) -> Figures:

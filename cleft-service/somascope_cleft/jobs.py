@@ -57,8 +57,9 @@ def compare(request: schemas.CompareRequest, run: Run) -> schemas.CompareResult:
     ]
     run.files["comparison.png"] = encode_png(np.vstack(rows))
     change = round(after.anomaly - before.anomaly, 3)
-    band = appraiser.typical.noise_band if appraiser.typical else None
-    verdict = None if band is None else _verdict(change, band)
+    typical = appraiser.typical
+    band = typical.noise_band if typical else None
+    verdict = typical.verdict(before.anomaly, after.anomaly) if typical else None
     return schemas.CompareResult(
         change=change, noise_band=band, verdict=verdict, before=before, after=after
     )
@@ -115,12 +116,6 @@ def _rating(appraisal: Appraisal, mapping: schemas.RatingMapping) -> float:
     line = Line(mapping.slope, mapping.intercept, mapping.lowest, mapping.highest)
     anomaly = anomaly_of(heat_map(appraisal.reconstruction, recipe))
     return round(float(line.predict(np.array(anomaly))), 3)
-
-
-def _verdict(change: float, band: float) -> schemas.Verdict:
-    if abs(change) <= band:
-        return "within_noise"
-    return "closer_to_typical" if change < 0 else "further_from_typical"
 
 
 def _headline(result: schemas.ScoreResult) -> str:

@@ -12,6 +12,7 @@ MapName = Literal["pse", "ssim", "lpips"]
 ColourSpace = Literal["ycbcr", "rgb"]
 Processing = Literal["weighted", "eroded", "plain"]
 Stage = Literal["adapted", "inverted"]
+Verdict = Literal["closer_to_typical", "further_from_typical", "within_noise", "both_typical"]
 Side = Literal["left", "right", "both"]
 
 

@@ -9,10 +9,11 @@ from pydantic import BaseModel
 
 from somascope_cleft.downloads import models_folder, write_atomically
 from somascope_cleft.generators.registry import FaceModel
-from somascope_cleft.names import MapName, Preset
+from somascope_cleft.names import MapName, Preset, Verdict
 from somascope_cleft.suspects import WEIGHTS
 
 SHIPPED = Path(__file__).parent / "data" / "reference.json"
+STANDS_OUT_PERCENTILE = 95
 REVISION = 1
 """Raise this with any change that moves scores. It retires stored references and calibrations."""
 
@@ -30,6 +31,17 @@ class Distribution(BaseModel):
     def percentile(self, anomaly: float) -> float:
         ranks = (np.arange(len(self.scores)) + 0.5) / len(self.scores)
         return 100 * float(np.interp(anomaly, self.scores, ranks, left=0, right=1))
+
+    def stands_out(self, anomaly: float) -> bool:
+        return self.percentile(anomaly) > STANDS_OUT_PERCENTILE
+
+    def verdict(self, before: float, after: float) -> Verdict:
+        if abs(after - before) <= self.noise_band:
+            return "within_noise"
+        # Among typical scores, another day's light moves one face by several times the band.
+        if not self.stands_out(max(before, after)):
+            return "both_typical"
+        return "closer_to_typical" if after < before else "further_from_typical"
 
 
 class Reference(BaseModel):

@@ -14,6 +14,7 @@ from somascope_cleft.names import (
     Processing,
     Side,
     Stage,
+    Verdict,
 )
 from somascope_shared.operations import Schema
 from somascope_shared.uploads import Upload
@@ -39,7 +40,6 @@ LandmarkName = Literal[
 ]
 NamedPoints = dict[LandmarkName, Point]
 GeneratorName = Annotated[str, Field(pattern=f"^{GENERATOR_NAME}$")]
-Verdict = Literal["closer_to_typical", "further_from_typical", "within_noise"]
 Direction = Literal["worse", "better"]
 
 
@@ -126,6 +126,7 @@ class CompareResult(Schema):
     noise_band: float | None
     """Copies of one photograph differ by less 95 times in 100; null without a reference."""
     verdict: Verdict | None
+    """`both_typical` when the change is beyond the band but neither photograph stands out."""
     before: ScoreResult
     after: ScoreResult
 

@@ -99,3 +99,16 @@ def test_a_reconstruction_unlike_the_photograph_is_a_failed_fit(without):
 @pytest.mark.parametrize(("anomaly", "percentile"), [(-9, 0), (1, 12.5), (2.5, 50), (9, 100)])
 def test_a_percentile_is_the_share_of_typical_faces_below(anomaly, percentile):
     assert Distribution(scores=[1, 2, 3, 4], noise_band=0).percentile(anomaly) == percentile
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [
+        (120, 118, "within_noise"),
+        (120, 110, "closer_to_typical"),
+        (50, 110, "further_from_typical"),
+        (80, 20, "both_typical"),
+    ],
+)
+def test_a_change_counts_only_beyond_the_noise_and_the_typical_range(before, after, verdict):
+    assert Distribution(scores=list(range(100)), noise_band=3).verdict(before, after) == verdict

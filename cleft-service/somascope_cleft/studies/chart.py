@@ -23,7 +23,7 @@ def calibration_chart(findings: Findings) -> bytes:
     forest.set(
         title="Agreement with the raters (orange: the score mapped)",
         xlabel="Pearson r with its 95 % interval",
-        xlim=(-1, 1),
+        xlim=(-1.05, 1.05),
         ylim=(len(RECIPES), -1),
     )
     ends = [findings.line.lowest, findings.line.highest]
