@@ -16,7 +16,9 @@ setup: .venv/installed-all redis
 	-$(BIN)/somascope models pull
 
 ## Install, lint, check types and run every test.
-test: lint redis browser
+test:
+	@$(MAKE) --no-print-directory -j2 lint browser
+	@$(has-browser) || $(BIN)/playwright install chromium
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: .venv/installed-dev
@@ -43,6 +45,7 @@ redis:
 	@command -v redis-server >/dev/null || command -v valkey-server >/dev/null || \
 		{ $(call apt-install,redis-server); } || echo 'No Redis here: using the bundled Valkey.'
 
-browser: .venv/installed-dev
-	@command -v chromium >/dev/null || command -v google-chrome >/dev/null || \
-		{ $(call apt-install,chromium curl fonts-liberation); } || $(BIN)/playwright install chromium
+has-browser = { command -v chromium || command -v google-chrome; } >/dev/null
+
+browser: redis
+	@$(has-browser) || { $(call apt-install,chromium curl fonts-liberation); } || true

@@ -1,7 +1,9 @@
+import time
+
 import pytest
 
 from tests.platform.fault_run import fault_run, kill_one
-from tests.platform.toys import finish, queue, start
+from tests.platform.toys import finish, queue, start, weigh
 from tests.running_suite import RunningSuite, eventually, is_alive
 
 
@@ -9,6 +11,14 @@ from tests.running_suite import RunningSuite, eventually, is_alive
 def suite(tmp_path_factory):
     with RunningSuite(tmp_path_factory.mktemp("faults"), "toy", workers=2) as running:
         yield running
+
+
+def test_a_job_goes_to_the_worker_whose_models_are_warm(api):
+    pids = set()
+    for _ in range(4):
+        pids.add(weigh(api).json()["result"]["pid"])
+        time.sleep(0.5)
+    assert len(pids) == 1
 
 
 def test_losing_redis_disturbs_neither_running_nor_queued_jobs(suite, api):

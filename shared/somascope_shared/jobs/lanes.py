@@ -19,10 +19,15 @@ from somascope_shared.tables.jobs import Job
 DEPTH = 4  # enough that no worker waits to be fed, few enough that a newcomer is soon served
 LAST_FED = "somascope:last-fed"
 BATCH_SUFFIX = ".batch"
+NO_FUNCTION = "somascope.job"  # only the id travels; the worker finds the rest in the record
 
 
 def lane_name(service: str, operation: Operation, *, batch: bool) -> str:
     return f"{service}.{operation.queue}{BATCH_SUFFIX if batch else ''}"
+
+
+def service_of(lane: str) -> str:
+    return lane.partition(".")[0]
 
 
 def queue(redis: Redis, lane: str) -> Queue:
@@ -48,10 +53,15 @@ def feed(backend: Backend, lane: str) -> None:
         )
         with backend.redis.pipeline() as pipeline:
             for _, _, job_id, project in turns[: DEPTH - len(waiting)]:
-                # Only the id travels. The worker looks up everything else in the record.
-                rq_queue.enqueue_call("somascope.job", job_id=job_id, pipeline=pipeline)
+                rq_queue.enqueue_call(NO_FUNCTION, job_id=job_id, pipeline=pipeline)
                 pipeline.hset(LAST_FED, project, time.time())
             pipeline.execute()
+
+
+def put_first(redis: Redis, job: Job) -> None:
+    """Let an interrupted job go next, since it has waited its turn once already."""
+    with suppress(RedisError):
+        queue(redis, job.lane).enqueue_call(NO_FUNCTION, job_id=job.id, at_front=True)
 
 
 def _backlog(backend: Backend, lane: str, waiting: list[str]) -> dict[str, list[str]]:

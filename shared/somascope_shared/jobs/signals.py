@@ -7,7 +7,7 @@ from redis import Redis, RedisError
 
 CHANGES = "somascope:job-changes"
 """The channel on which the id of a job is published when its status or progress changes."""
-LEASE_S = 5
+LEASE_S = 4
 
 
 def lease_key(job_id: str) -> str:
@@ -18,6 +18,11 @@ def lease_key(job_id: str) -> str:
 def worker_key(service: str) -> str:
     """Exists while some worker takes this service's jobs."""
     return f"somascope:worker:{service}"
+
+
+def warm_key(service: str) -> str:
+    """Exists while some worker is idle with this service's models loaded."""
+    return f"somascope:warm:{service}"
 
 
 def models_key(service: str) -> str:

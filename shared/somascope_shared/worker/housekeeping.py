@@ -17,7 +17,7 @@ from somascope_shared.tables.jobs import Batch, Job
 log = logging.getLogger(__name__)
 
 PASS_S = 1
-LEASE_GRACE_S = 3  # time for a live worker to renew a lease that a Redis restart wiped
+LEASE_GRACE_S = 2  # time for a live worker to renew a lease that a Redis restart wiped
 SWEEP_EVERY_S = 600
 ORPHAN_AGE = timedelta(hours=6)  # longer than storing the largest batch can take
 
@@ -60,6 +60,8 @@ class Housekeeper:
                     if job := lifecycle.held(session, job_id, attempt):
                         lifecycle.crash(job)
                         log.warning("job lost its worker", extra={"job": job_id})
+                if job and job.status == "queued":
+                    lanes.put_first(self._backend.redis, job)
 
 
 def expire(backend: Backend) -> None:

@@ -19,6 +19,7 @@ from somascope_shared.worker.housekeeping import Housekeeper
 from somascope_shared.worker.supervisor import Supervisor
 
 SINGLES_PER_BATCH_JOB = 4  # single requests go first, but a flood of them cannot halt a batch
+HAND_OVER_S = 0.02  # long enough for a waiting worker to take the job first
 RQ_TTL_S = 16  # RQ then blocks for one second at a time, and calls `run_maintenance_tasks` between
 
 
@@ -64,12 +65,21 @@ class Worker(SimpleWorker):
             self._supervisor.unload_idle(0)
 
     def execute_job(self, job: RqJob, queue: Queue) -> None:
+        if self._warm_elsewhere(lanes.service_of(queue.name)):
+            queue.push_job_id(job.id, at_front=True)
+            time.sleep(HAND_OVER_S)
+            return
         self._busy = True
         try:
-            self.connection.delete(job.key)
+            self.connection.delete(job.key, *map(signals.warm_key, self._supervisor.warm))
             self._supervisor.run(job.id)
         finally:
             self._busy = False
+
+    def _warm_elsewhere(self, service: str) -> bool:
+        """Whether an idle worker could start at once what this one must first load models for."""
+        cold = service not in self._supervisor.warm
+        return cold and bool(self.connection.exists(signals.warm_key(service)))
 
     def reorder_queues(self, reference_queue: Queue) -> None:
         self._singles_in_a_row = 0 if _is_batch(reference_queue) else self._singles_in_a_row + 1
@@ -81,6 +91,8 @@ class Worker(SimpleWorker):
     def run_maintenance_tasks(self) -> None:
         signals.mark_serving(self._backend.redis, self._backend.settings.services)
         self._supervisor.unload_idle(self._backend.settings.model_idle_s)
+        for service in self._supervisor.warm:
+            self.connection.set(signals.warm_key(service), 1, ex=2)
 
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
         self._stop_requested = True

@@ -103,10 +103,17 @@ class Supervisor:
             with self._backend.db.write() as session:
                 if current := lifecycle.held(session, job.id, job.attempt):
                     ending(current)
+            if current and current.status == "queued":
+                lanes.put_first(self._backend.redis, job)
         signals.announce(self._backend.redis, job.id)
         outcome = {"status": self._state(job)[0], "ms": round(1000 * (time.monotonic() - began))}
         log.info("job stopped", extra=facts | outcome)
         logs.request_id.set(None)
+
+    @property
+    def warm(self) -> list[str]:
+        """The services whose model process is running."""
+        return list(self._models)
 
     def drain(self) -> None:
         """Give the running job a little longer, then hand it back to the queue."""
