@@ -3,9 +3,9 @@
 import io
 import math
 from collections.abc import Sequence
+from datetime import timedelta
 
 import numpy as np
-from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -46,21 +46,19 @@ def draw_progress(sessions: Sequence[SessionView]) -> bytes:
     tests = list(dict.fromkeys(session.test for session in sessions))
     names = [name for name in MEASURES if any(getattr(x.measures, name) for x in sessions)]
     down = max(1, math.ceil(len(names) / 3))
-    figure = Figure(figsize=(13, 2.6 * down + 0.6), layout="constrained")
-    lines = {}
+    figure = Figure(figsize=(13, 2.8 * down + 0.6), layout="constrained")
+    lines, first = {}, sessions[0].started_at
+    span_days = max(1, (sessions[-1].started_at - first) / timedelta(days=1))
     for index, name in enumerate(names):
         panel = figure.add_subplot(
             down, 3, index + 1, title=_label(name)[0], ylabel=_label(name)[1]
         )
         for number, test in enumerate(tests):
             own = [x for x in sessions if x.test == test and getattr(x.measures, name) is not None]
-            days = [dates.date2num(x.started_at) for x in own]  # type: ignore[no-untyped-call]
+            days = [(x.started_at - first) / timedelta(days=1) for x in own]
             values = [getattr(x.measures, name) for x in own]
             (lines[test],) = panel.plot(days, values, "o-", color=f"C{number % 10}")
-        first, last = (dates.date2num(sessions[i].started_at) for i in (0, -1))  # type: ignore[no-untyped-call]
-        panel.set_xlim(first - 0.5, last + 0.5)
-        panel.xaxis_date()
-        panel.xaxis.set_major_formatter(dates.ConciseDateFormatter(panel.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
+        panel.set(xlim=(-0.05 * span_days, 1.05 * span_days), xlabel=f"days from {first:%Y-%m-%d}")
     # A test's name is the caller's text, and must not be read as mathematics.
     labels = [test.replace("$", r"\$") for test in lines]
     figure.legend(list(lines.values()), labels, loc="outside upper center", ncols=4)
