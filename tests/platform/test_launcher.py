@@ -60,6 +60,7 @@ def test_a_backup_of_a_running_suite_restores_whole_and_a_full_disk_harms_nothin
         (["--only=hare"], {}, "No service is called hare"),
         ([], {"workers": "many"}, "SOMASCOPE_WORKERS"),
         (["--host=0.0.0.0", "--only=toy"], {"admin_key": "short"}, "needs 20 characters"),
+        (["--only=toy"], {"redis_url": "unix:///no/such.sock"}, "SOMASCOPE_REDIS_URL"),
         (["--only=toy"], {}, "Address already in use"),
     ],
 )

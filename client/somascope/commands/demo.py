@@ -45,7 +45,7 @@ def demo(out: Path, only: list[str]) -> None:
                 for service in services:
                     click.secho(f"\n{service}", bold=True)
                     try:
-                        prepare(service, settings, None)
+                        prepare(service, None)
                         for sample in samples_of(service):
                             _show(client, service, sample, out)
                     except (ModelsUnavailable, SomascopeError) as error:

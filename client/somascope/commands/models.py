@@ -21,7 +21,7 @@ def pull(services: tuple[str, ...], quiet: bool) -> None:
     redis = settings.redis_url and Redis.from_url(settings.secret("redis_url"))
     for name in choose_services(services):
         try:
-            prepare(name, settings, redis or None)
+            prepare(name, redis or None)
         except ModelsUnavailable as problem:
             failed = True
             click.echo(f"{name} cannot run jobs yet. {problem.detail}", err=True)

@@ -17,6 +17,7 @@ from pathlib import Path
 import click
 import filelock
 import httpx
+from redis import RedisError
 
 from somascope.discovery import LocalSuite, advertised
 from somascope.launcher.processes import ProcessGroup
@@ -87,6 +88,8 @@ def running(
     """Start everything, and stop all of it when the block ends. `show_key` gets a first key."""
     with ExitStack() as stack:
         backend = stack.enter_context(holding_data(settings))
+        if settings.redis_url is not None:
+            _require_redis(backend)
         # Held here, so that callers queue and are not refused while the gateway restarts.
         listener = stack.enter_context(_listen(*address))
         with backend.db.write() as session:
@@ -113,6 +116,13 @@ def running(
         stack.callback(group.stop, ["gateway", *services], grace_s=3)
         stack.callback(group.stop, workers, grace_s=settings.drain_s + 2)
         yield Suite(_url(listener), backend, group)
+
+
+def _require_redis(backend: Backend) -> None:
+    try:
+        backend.redis.ping()
+    except (RedisError, ValueError) as error:
+        raise click.ClickException(f"SOMASCOPE_REDIS_URL does not work: {error}") from None
 
 
 def _listen(host: str, port: int) -> socket.socket:

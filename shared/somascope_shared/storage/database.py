@@ -45,6 +45,7 @@ class Database:
 
     def snapshot(self, target: Path) -> None:
         """Write a consistent copy, while others go on writing."""
+        target.touch(mode=0o600)
         self.execute_outside_transaction("VACUUM INTO ?", str(target))
 
     def execute_outside_transaction(self, statement: str, *parameters: str) -> None:

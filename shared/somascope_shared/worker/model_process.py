@@ -24,7 +24,7 @@ PROGRESS_STEP = 0.005  # finer reports would only cost time
 
 def serve(service: str, supervisor: Connection) -> None:
     backend = get_backend()
-    prepare_once = functools.cache(lambda: prepare(service, backend.settings, backend.redis))
+    prepare_once = functools.cache(lambda: prepare(service, backend.redis))
     reported = 0.0
 
     def send(kind: str, value: object = None) -> None:

@@ -1,7 +1,10 @@
 """Getting a service's models onto the disk, and telling the gateway how that went."""
 
+import os
 import pkgutil
+import tempfile
 from contextlib import suppress
+from pathlib import Path
 
 from filelock import FileLock
 from redis import Redis, RedisError
@@ -9,21 +12,17 @@ from redis import Redis, RedisError
 from somascope_shared.errors import ModelsUnavailable
 from somascope_shared.jobs.signals import models_key
 from somascope_shared.operations import load_service
-from somascope_shared.settings import Settings
 
 
-def prepare(service: str, settings: Settings, redis: Redis | None) -> None:
+def prepare(service: str, redis: Redis | None) -> None:
     """Fetch weights and fill compilation caches, or wait for the process that is doing so."""
     step = load_service(service).prepare
     if step is None:
         return
     try:
-        try:
-            settings.models_dir.mkdir(parents=True, exist_ok=True)
-            with FileLock(settings.models_dir / f"{service}.preparing"):
-                pkgutil.resolve_name(step)()
-        except OSError as error:
-            raise ModelsUnavailable(f"The models folder is unusable: {error.strerror}.") from error
+        # Not in the models folder, which may be read-only.
+        with FileLock(Path(tempfile.gettempdir(), f"somascope-{os.getuid()}-{service}.lock")):
+            pkgutil.resolve_name(step)()
     except ModelsUnavailable as problem:
         _report(redis, service, problem.detail)
         raise
