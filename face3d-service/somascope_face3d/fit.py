@@ -16,12 +16,13 @@ from somascope_face3d.arrays import Floats, Indices, Mask, kernel
 from somascope_face3d.geometry import Pose, unit, vertex_normals
 from somascope_face3d.model import CELL_MM, face_model
 from somascope_face3d.scan import thin
+from somascope_face3d.sensor_errors import sensor_errors
 
 SPACING_MM = 1.8  # finer than the model's mesh, so thinning to it loses nothing that the fit uses
 JAW_STARTS = (0.0, 0.55)  # lips that start shut cannot find their way to a wide-open mouth
 ROUGH_MODES, ROUGH_EXPRESSIONS = 24, ("jawOpen", "mouthSmile", "mouthPucker", "mouthStretch")
 ROUGH_POINTS = 2500
-STRAY_COST = 0.6
+STRAY_COST = 0.6  # a point that fits worse than this counts against a rough fit
 ROUGH_TOLERANCES_MM = (9.0, 6.0, 4.0, 3.0)
 FINE_TOLERANCES_MM = (3.5, 2.5, 2.0, 2.0)
 
@@ -29,8 +30,6 @@ FINE_TOLERANCES_MM = (3.5, 2.5, 2.0, 2.0)
 # lacks and noise that neighbouring points share.
 VERTEX_ERROR_MM, ROUGH_ERROR_MM = 0.6, 2.5
 SHARED_NOISE, SHARED_NOISE_PER_MM_HOLLOW = 1.2, 0.35
-# Skin moves a little from day to day, and noisy sensors also bend what they see.
-SKIN_WARP_MM, WARP_PER_NOISE = 0.35, 0.9
 # How far any expression is allowed before the scan shows evidence of it.
 RESTING_EXPRESSION, RESTING_ASYMMETRY = 0.2, 0.06
 
@@ -105,7 +104,7 @@ def fit(points: Floats, start: Pose, viewpoint: Floats | None = None) -> Fit | N
     if viewpoint is not None:
         view = unit(start.then(state.pose).apply(viewpoint))
     match = _match(points, nearest, state, _basis(rough=False), FINE_TOLERANCES_MM[0])
-    errors = _sensor_errors(match, view)
+    errors = sensor_errors(match.shape, match.normals, view, match.noise_mm)
     state.warp = np.zeros(errors.shape[1], np.float32)
     for tolerance in FINE_TOLERANCES_MM[1:]:
         factor = _solve(state, match, _basis(rough=False), errors)
@@ -168,26 +167,6 @@ def _rough_fit(points: Floats, nearest: Indices) -> _State:
         explained = (match.points - STRAY_COST * match.nearby) @ model.trust
         fits.append((explained - state.weights**2 @ _prior(state), state))
     return max(fits, key=lambda scored: scored[0])[1]
-
-
-def _sensor_errors(match: _Match, view: Floats) -> Floats:
-    """(face vertices, modes): ways in which a sensor may misplace the surface, a deviation each."""
-    model = face_model()
-    face, noise = len(model.trust), match.noise_mm
-    shape, normals = match.shape[:face], match.normals[:face]
-    across = unit(np.cross((0, 1, 0), view))
-    axes = np.stack([across, np.cross(view, across), view])
-    (x, y, depth), (nx, ny, nz) = axes @ (shape - shape.mean(axis=0)).T, axes @ normals.T
-    facing, hollow = np.abs(nz), model.hollowness
-    slant, deep = 1 - facing, np.maximum(hollow, 0)
-    # Time-of-flight light that bounces about in hollows returns late, and counts most on slanted
-    # skin, above all on the side away from the emitter.
-    bounced = [1.0 * hollow, 1.0 * deep, 2 * deep * slant, 2 * deep * nx, 1 * deep * ny]
-    slanted = [4 * slant, 8 * slant**3, 4 * slant * nx, 8 * slant**3 * nx, 3 * slant * ny]
-    scaled = [0.04 * depth * facing, 0.012 * x * nx, 0.012 * y * ny]
-    systematic = [*(error * facing for error in bounced + slanted), *scaled, slant**2]
-    smooth = np.hypot(SKIN_WARP_MM, WARP_PER_NOISE * noise) * model.warps
-    return np.ascontiguousarray(np.vstack([smooth, noise * np.array(systematic)]).T, np.float32)
 
 
 def _match(

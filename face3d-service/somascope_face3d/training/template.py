@@ -105,5 +105,7 @@ def _fusion(cohorts: list[Cohort], drift: Floats) -> Floats:
         return float(weight @ np.logaddexp(0, -margins) + 0.02 * w @ w)
 
     start = np.r_[0.5, np.zeros(x.shape[1] - 1)]
-    bounds = [(0, None)] * (x.shape[1] - len(GRADES)) + [(None, None)] * len(GRADES)
+    # Simulated studio scans separate so well that their offset could be anything; none may add
+    # evidence that the clues did not give.
+    bounds = [(0, None)] * (x.shape[1] - len(GRADES)) + [(None, 0)] * len(GRADES)
     return np.asarray(minimize(loss, start, bounds=bounds).x)

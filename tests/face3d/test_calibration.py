@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from scipy.stats import norm
+
+from somascope_face3d.calibration import METHODS, SEARCH_RATE, VERIFY_RATE, Rate, Rule, built_in
+from somascope_face3d.evaluation.calibrate import fit_band, fit_curve
+from somascope_face3d.quality import GRADES
+from somascope_face3d.template import model_version
+from somascope_shared.errors import Refusal
+
+RNG = np.random.default_rng(0)
+SAME = np.arange(22_000) < 2000
+CURVE = fit_curve(RNG.normal(np.where(SAME, 6, 10)), SAME)
+GAUSSIAN = built_in().model_copy(update={"curves": {"fused": {"fine": CURVE}}})
+
+
+def rule(rate, comparisons=1, grade="fine"):
+    return Rule.of(GAUSSIAN, "fused", grade, Rate.of(rate, VERIFY_RATE, comparisons))
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.01, 0.001])
+def test_the_true_false_accept_rate_is_just_under_the_one_chosen(rate):
+    assert rate / 3 < norm(10).cdf(rule(rate).same_below) < rate
+
+
+def test_between_the_two_limits_the_answer_is_inconclusive():
+    assert list(map(rule(0.001).decide, (6, 7.5, 9))) == ["same", "inconclusive", "different"]
+    assert rule(0.001).different_above == pytest.approx(norm(6).ppf(0.99), abs=0.2)
+
+
+def test_a_rate_over_many_comparisons_is_shared_among_them():
+    assert rule(0.05, comparisons=50).same_below == rule(0.001).same_below
+
+
+@pytest.mark.parametrize("what", [(1e-4,), (0.01, 100), (0.01, 1, "noisy")])
+def test_a_chosen_rate_beyond_the_calibration_is_refused(what):
+    with pytest.raises(Refusal) as caught:
+        rule(*what)
+    assert caught.value.code == "unsupported_rate"
+
+
+def test_a_default_rate_beyond_the_calibration_never_says_same():
+    assert rule(None, comparisons=100).decide(0) == "inconclusive"
+
+
+def test_the_band_is_wide_only_where_the_euclidean_measures_do_better():
+    stress = np.abs(RNG.normal(np.where(SAME, 6, 9)))
+    low, high = fit_band(stress, np.where(SAME, 0.5, 3.0), SAME)
+    narrow_low, narrow_high = fit_band(stress, RNG.random(len(SAME)), SAME)
+    assert low < narrow_low < narrow_high < high
+
+
+def test_the_built_in_calibration_is_of_this_model_and_supports_the_defaults():
+    assert built_in().model_version == model_version()
+    for method in METHODS:
+        for grade in GRADES:
+            assert Rule.of(built_in(), method, grade, Rate.of(None, VERIFY_RATE)).same_below
+    assert Rule.of(built_in(), "fused", "fine", Rate.of(None, SEARCH_RATE, 10_000)).same_below

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from scipy.stats import multivariate_normal
+
+from somascope_face3d import methods, pairs
+from somascope_face3d.calibration import METHODS, VERIFY_RATE, Rate, Rule, built_in
+from somascope_face3d.comparison import compare
+from somascope_face3d.template import SIZE, TEMPLATE, log_odds, widen
+from tests.face3d.people import GAME_CAMERA, template_of
+
+PEOPLE = np.arange(6) // 2
+
+
+def matrix(method, templates, **more):
+    measures = pairs.measure_all(method, templates, **more)
+    return pairs.distance_matrix(method, measures, templates, built_in())
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_scan_is_nearest_its_own_person_despite_an_open_mouth(method, templates):
+    distances = matrix(method, templates)
+    assert np.array_equal(distances, distances.T)
+    assert list(PEOPLE[np.argsort(distances, axis=1)[:, 1]]) == list(PEOPLE)
+    for a, b in ((0, 3), (3, 0)):
+        alone = compare(templates[a], templates[b]).distance(method, built_in())
+        assert alone == pytest.approx(distances[a, b], rel=0.01)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_strangers_before_a_game_camera_are_never_the_same(method):
+    strangers = np.array([template_of(k, "neutral", GAME_CAMERA) for k in range(6)])
+    rule = Rule.of(built_in(), method, "noisy", Rate.of(None, VERIFY_RATE))
+    assert "same" not in map(rule.decide, matrix(method, strangers)[np.triu_indices(6, 1)])
+
+
+def test_a_poorer_scan_gives_weaker_evidence(templates):
+    coarse = template_of(0, "open", GAME_CAMERA)
+    fine, noisy = methods.measure("evidence", templates[0], np.array([templates[1], coarse]))
+    assert fine > noisy > 0
+
+
+def test_the_odds_are_those_of_the_gaussian_model():
+    rng, two = np.random.default_rng(0), np.zeros(2, TEMPLATE)
+    seen, errors, drift = rng.normal(0, 0.5, (2, SIZE)), (0.2, 0.7), 0.1
+    for template, weights, variance in zip(two, seen, errors, strict=True):
+        template["precision"], template["information"] = np.eye(SIZE) / variance, weights / variance
+        widen(template, drift * np.eye(SIZE))
+    own = np.diag(errors) + drift * np.eye(2)
+    one, apart = (multivariate_normal(cov=own + people) for people in (1, np.eye(2)))
+    wanted = np.sum(one.logpdf(seen.T) - apart.logpdf(seen.T))
+    assert log_odds(two[0], two[1:]) == pytest.approx([wanted], abs=1e-3)
+
+
+def test_the_cascade_asks_the_euclidean_measures_only_inside_its_band():
+    stress, euclidean = np.array([0.2, 0.5, 0.7, 1.0]), np.array([9, 3, 1, 0.1])
+    assert list(methods.cascade(stress, euclidean, 0.4, 0.8).argsort()) == [0, 2, 1, 3]
+
+
+def test_an_interrupted_matrix_goes_on_from_its_last_block(templates, monkeypatch):
+    monkeypatch.setattr(pairs, "BLOCK_ROWS", 2)
+    checkpoints, resumed = {}, []
+
+    def interrupt(done):
+        if done > 0.7:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        matrix("fused", templates, progress=interrupt, checkpoints=checkpoints)
+    finished = matrix("fused", templates, progress=resumed.append, checkpoints=checkpoints)
+    assert resumed == pytest.approx([5 / 6, 1])
+    assert np.array_equal(finished, matrix("fused", templates))
