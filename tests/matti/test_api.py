@@ -97,6 +97,11 @@ def test_frames_come_as_npy_or_json_with_one_answer(api, method):
     assert one.feet[0].heading_deg == pytest.approx(352, abs=8)
 
 
+def test_the_service_warms_up_without_an_error(suite, api):
+    api.post("/v1/matti/frames", content=files.npy(BALANCE[0])).raise_for_status()
+    assert "Traceback" not in suite.log
+
+
 def test_frames_can_be_answered_with_a_picture(api):
     headers = NPY | {"accept": "image/png"}
     answer = api.post("/v1/matti/frames", content=files.npy(BALANCE[:14]), headers=headers)

@@ -6,16 +6,15 @@ import gc
 import threading
 from collections.abc import AsyncIterator
 from concurrent.futures import Future
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 
-from somascope_matti import bodies, methods
+from somascope_matti import bodies
 from somascope_matti.live.mats import LiveMat
 from somascope_matti.live.recorder import Recorder
 from somascope_shared.backend import get_backend
-from somascope_shared.errors import Problem
 from somascope_shared.operations import Schema
 from somascope_shared.worker.preparation import prepare
 
@@ -41,9 +40,7 @@ def _warming() -> Future[None]:
 
     def run() -> None:
         try:
-            with suppress(Problem):  # this only shares the work with workers, under their lock
-                prepare("matti", get_backend().settings, None)
-            methods.prepare()
+            prepare("matti", None)
             gc.freeze()  # or each full collection would stall the mats, walking the libraries
         finally:
             warm.set_result(None)
