@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from somascope_hair.arrays import Flags, Floats, Indices, Points, as_points, unit
+from somascope_hair.clippings import rooted_log_odds
 from somascope_hair.detection.shafts import skin_shade
 from somascope_hair.hairs import CONFIDENT, PATH_POINTS, Hairs
 from somascope_hair.pairing import nearest
@@ -20,6 +21,8 @@ SURE = 0.7
 """A hair seen once is called removed, or new, only from this confidence up."""
 EDGE_UM = 50
 """A root or site this near the edge may lie just beyond it."""
+LOOSE = {True: 0.0, False: -3.0}
+"""The log-odds of being rooted below which a hair is doubted, just after a shave and otherwise."""
 CLEAR_UM = 35
 """Nearer than this to a shaft's edge, blur mixes it into whatever else is there."""
 BARE_SHARE = 0.3
@@ -36,6 +39,9 @@ class Verdict:
 class Visit:
     photo: Photo
     hairs: Hairs
+    paired: Indices
+    """The rows that the other visit saw too, which are therefore rooted."""
+    shaved: bool = False
 
     def clearance_um(
         self, points: Points, own: Indices | None = None, from_um: float = 0
@@ -95,6 +101,7 @@ def lone_verdicts(
         # A hair that emerges from under another may have its real root further back.
         "root_hidden": own.clearance_um(hairs.roots, rows, from_um=120) < CLEAR_UM,
         "faint_hair": hairs.confidence < SURE,
+        "may_be_loose": rooted_log_odds(own.photo, own.hairs, rows, own.paired) < LOOSE[own.shaved],
     }
     for row, shown in enumerate(other.photo.contains(sites)):
         evidence = {"site_contrast": float(remains[row])}

@@ -56,7 +56,11 @@ def track_by_assignment(
     tracking = Tracking(views, pairs.earlier, pairs.later, [], quality)
     links = [
         *_paired(tracking, pairs.before, pairs.after, intervention),
-        *_looked_at_again(tracking, before, after, pairs.before, pairs.after),
+        *_looked_at_again(
+            views,
+            Visit(before, pairs.earlier, pairs.before),
+            Visit(after, pairs.later, pairs.after, shaved=intervention == "shave"),
+        ),
     ]
     return replace(tracking, links=links)
 
@@ -107,15 +111,12 @@ def _paired(
         yield Link(int(before[row]), int(after[row]), verdict, {"root_distance_um": float(miss)})
 
 
-def _looked_at_again(
-    tracking: Tracking, before: Photo, after: Photo, paired_before: Indices, paired_after: Indices
-) -> Iterator[Link]:
-    first, second = Visit(before, tracking.earlier), Visit(after, tracking.later)
-    rows = _lone(tracking.earlier, paired_before)
-    verdicts = lone_verdicts(first, rows, second, tracking.views.forward, "removed")
+def _looked_at_again(views: Views, first: Visit, second: Visit) -> Iterator[Link]:
+    rows = _lone(first.hairs, first.paired)
+    verdicts = lone_verdicts(first, rows, second, views.forward, "removed")
     yield from (Link(int(row), None, *found) for row, found in zip(rows, verdicts, strict=True))
-    rows = _lone(tracking.later, paired_after)
-    verdicts = lone_verdicts(second, rows, first, tracking.views.backward, "new")
+    rows = _lone(second.hairs, second.paired)
+    verdicts = lone_verdicts(second, rows, first, views.backward, "new")
     yield from (Link(None, int(row), *found) for row, found in zip(rows, verdicts, strict=True))
 
 

@@ -18,6 +18,7 @@ Reason = Literal[
     "site_out_of_view",
     "root_hidden",
     "faint_hair",
+    "may_be_loose",
     "no_valid_peak",
     "corrected",
 ]

@@ -115,9 +115,12 @@ def test_different_sites_are_refused(seed):
 
 
 def test_a_crowded_turned_and_stretched_site_is_followed(detector):
-    pair = TruePair.simulated("hard", *shave_pair(5, "hard", side_px=800))
-    photos = pair.before, pair.after
-    score = score_pair(pair, track_by_assignment(*photos, *map(detector.detect, photos)))
+    pair = TruePair.simulated("hard", *shave_pair(21, "hard"))
+    photos, roots = (pair.before, pair.after), pair.roots[pair.persisting]
+    tracking = track_by_assignment(*photos, *map(detector.detect, photos))
+    # One corner of this pair stretches far more than the rest.
+    assert tracking.views.forward(roots[:, 0]) == pytest.approx(roots[:, 1], abs=90 / 12)
+    score = score_pair(pair, tracking)
     assert score.right >= 0.96 * score.matches
     assert score.recalled >= 0.8 * score.persisting
 
@@ -152,3 +155,10 @@ def test_the_warp_recovers_a_stretch_despite_wrong_pairs():
     warp = Fit.of(source, target, (9000, 9000)).warp
     assert warp(probes) == pytest.approx(stretched(probes), abs=15)
     assert warp.inverse(warp(probes)) == pytest.approx(probes, abs=0.1)
+
+
+def test_a_loose_clipping_is_not_a_new_hair():
+    hairs = scattered(side=4)
+    clipping = strands([(2200, -2400)], length_um=450, angle=1.7, buried=0)
+    result = track(shoot(hairs), shoot(with_length(hairs, slice(None), 150) + clipping, seed=1))
+    assert (result.fates["cut"], result.count_change) == (16, 0)

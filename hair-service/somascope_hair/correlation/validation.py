@@ -7,9 +7,10 @@ import numpy as np
 from somascope_hair.arrays import Flags, Floats, norm
 from somascope_hair.registration.warp import quadratic_terms
 
-# From the ROC curves that `somascope hair evaluate --roc` draws for simulated pairs.
-SQUARED_RESIDUAL_UM2 = 100.0**2
-R_SQUARED = 0.8
+# From the ROC curves that `somascope hair evaluate --roc` draws for simulated pairs. There
+# R² only sets a floor that sound alignments clear: it is the share that exposes wrong ones.
+SQUARED_RESIDUAL_UM2 = 90.0**2
+R_SQUARED = 0.7
 LEAST_SHARE = 0.2
 
 TRIALS = 400

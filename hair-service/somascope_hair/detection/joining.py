@@ -15,11 +15,11 @@ from somascope_hair.photo import Photo
 WEAKEST_END = 0.05
 SURPLUS = 1.1
 """What an end scores beyond this is a second end in the same place."""
-ROOT_SHARE = 0.55
+ROOT_SHARE = 0.62
 """Of a hair's score, the part that comes from its root; the rest comes from its tip."""
 LONG_UM = 350
 """An end that sees this much shaft and no partner has its hair followed in the photograph."""
-ONE_HAIR = 1.4
+ONE_HAIR = 1.3
 """Overlapping sketches whose scores sum to more than this are two hairs, not one seen twice."""
 TWIN_UM = 80
 """Sketches this close at both ends, and level there, are the two edges of one thick hair."""

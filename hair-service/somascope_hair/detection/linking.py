@@ -21,7 +21,7 @@ USUAL_BOW = 0.08
 """How far the middle of a hair stands off its chord, as a share of the chord."""
 BOW_TRIALS = np.linspace(-0.06, 0.06, 7)
 WEAKEST_LINK = 0.1
-WORST_MISFIT = 16
+WORST_MISFIT = 25
 GAP_MISFIT = 60
 """The cost of a link with no shaft under it at all."""
 

@@ -9,7 +9,7 @@ from somascope_hair.arrays import Floats, Indices, Rows, norm
 
 # Two cells describe the same hair if they agree on its end within END_UM and on its direction
 # and length within about SHAPE (radians, or a share of the length).
-END_UM = 55.0
+END_UM = 44.0
 SHAPE = 0.5
 STUB_UM = 150.0
 """Below this length, direction says less and less."""

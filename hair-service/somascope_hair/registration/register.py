@@ -15,6 +15,9 @@ from somascope_hair.registration.texture import Texture
 from somascope_hair.registration.warp import Fit, Warp
 from somascope_shared.errors import Refusal
 
+ROUNDS = 3
+SKIN_LEADS = 15
+"""With this many patches found, and half of those tried, the skin alone steers the next round."""
 AGREEMENT_UM = 75.0
 FREE_ROOTS, FREE_PATCHES = 6, 3
 """The search can make about this many agree whatever the photographs, so they prove nothing."""
@@ -79,9 +82,9 @@ def attempts(before: Photo, after: Photo, earlier: Hairs, later: Hairs) -> Itera
         Texture.of(after, later, scale),
     )
     for source, target in constellations.seeds(site.before_um, site.after_um):
-        yield from site.refined(source, target, rounds=1)
+        yield from site.refined(source, target)
     for source, target in texture.seeds(site.before_skin, site.after_skin):
-        yield from site.refined(source, target, rounds=3)
+        yield from site.refined(source, target)
 
 
 def different_sites(cause: str) -> Refusal:
@@ -101,25 +104,29 @@ class _Site:
     before_skin: Texture
     after_skin: Texture
 
-    def refined(self, source: Floats, target: Floats, rounds: int) -> Iterator[Registration]:
+    def refined(self, source: Floats, target: Floats) -> Iterator[Registration]:
         """What a seed grows into, unless it collapses or implies an impossible magnification."""
         extent = self.before.extent_um
-        fit = Fit.of(source, target, extent)
-        for _ in range(rounds):
+        fit, by_skin = Fit.of(source, target, extent), False
+        for _ in range(ROUNDS):
             if len(self.before_um) and len(self.after_um):
                 grown = constellations.grow(fit, self.before_um, self.after_um)
                 if len(grown[0]) >= constellations.FEWEST_UNITS:
                     source, target = grown
-                    fit = Fit.of(source, target, extent)
+                    fit = fit if by_skin else Fit.of(source, target, extent)
             zoom = abs(fit.warp.similarity(source))
             if not 1 / constellations.LARGEST_ZOOM < zoom < constellations.LARGEST_ZOOM:
                 return
             patches = texture.match_patches(self.before_skin, self.after_skin, fit.warp)
-            fit = Fit.of(
-                np.vstack([source, patches.source_um]),
-                np.vstack([target, patches.target_um]),
-                extent,
-            )
+            if len(patches.peaks) <= FREE_PATCHES:
+                break
+            # Roots can pair with their neighbours and hold a corner astray; clear skin cannot.
+            by_skin = len(patches.peaks) >= max(SKIN_LEADS, patches.tried / 2)
+            both = np.vstack([source, patches.source_um]), np.vstack([target, patches.target_um])
+            fit = Fit.of(*((patches.source_um, patches.target_um) if by_skin else both), extent)
+        fit = Fit.of(
+            np.vstack([source, patches.source_um]), np.vstack([target, patches.target_um]), extent
+        )
         agreed = norm(fit.warp(patches.source_um) - patches.target_um) < AGREEMENT_UM
         skin = Agreement(int(agreed.sum()), patches.tried, patches.chance, FREE_PATCHES)
         yield Registration(fit, self._root_agreement(fit.warp), skin)

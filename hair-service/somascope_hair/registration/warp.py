@@ -11,7 +11,9 @@ POINT_ERROR_UM = 30.0
 """How far apart the same root, or patch of skin, is typically placed in two photographs."""
 STRETCH = 0.03
 """The expected linear and quadratic stretch, as a share of half the view."""
-RIPPLE_UM = 30.0
+TOLERANCES = POINT_ERROR_UM * np.array([6, 4, 3, 2, 2])
+"""Outliers are shed gradually, or a corner that stretches more than the rest is shed whole."""
+RIPPLE_UM = 45.0
 RIPPLE_SPACING_UM = 2200
 MOST_RIPPLES = 8
 
@@ -56,11 +58,11 @@ class Fit:
         leeway = np.full(len(expected), RIPPLE_UM)
         leeway[:6] = half, *[STRETCH * half] * 5
         remainder, weights = target_um - terms @ expected, np.ones(len(terms))
-        for _ in range(4):
+        for tolerance in TOLERANCES:
             weighted = terms.T * weights / POINT_ERROR_UM**2
             covariance = np.linalg.inv(weighted @ terms + np.diag(leeway**-2))
             change = covariance @ (weighted @ remainder)
-            weights = 1 / (1 + (norm(remainder - terms @ change) / (2 * POINT_ERROR_UM)) ** 2) ** 2
+            weights = 1 / (1 + (norm(remainder - terms @ change) / tolerance) ** 2) ** 2
         return cls(Warp(extent_um, expected + change), covariance)
 
     def error_um(self, points_um: Floats) -> Floats:

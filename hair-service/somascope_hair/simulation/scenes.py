@@ -25,16 +25,20 @@ class Difficulty:
     """As a share of the view."""
     zoom: float
     blur_um: float
+    clippings_per_mm2: float
 
 
 # fmt: off
 DIFFICULTIES = {
     "easy": Difficulty(per_mm2=0.45, length_um=500, stubble_um=250, grouping=0.05, pale=0,
-                       stretch_um=40, turn=0.03, shift=0.05, zoom=0.01, blur_um=9),
+                       stretch_um=40, turn=0.03, shift=0.05, zoom=0.01, blur_um=9,
+                       clippings_per_mm2=0),
     "medium": Difficulty(per_mm2=0.9, length_um=800, stubble_um=150, grouping=0.2, pale=0.06,
-                         stretch_um=90, turn=0.15, shift=0.12, zoom=0.04, blur_um=12),
+                         stretch_um=90, turn=0.15, shift=0.12, zoom=0.04, blur_um=12,
+                         clippings_per_mm2=0.03),
     "hard": Difficulty(per_mm2=1.5, length_um=900, stubble_um=70, grouping=0.3, pale=0.12,
-                       stretch_um=150, turn=np.pi, shift=0.3, zoom=0.15, blur_um=17),
+                       stretch_um=150, turn=np.pi, shift=0.3, zoom=0.15, blur_um=17,
+                       clippings_per_mm2=0.06),
 }
 # fmt: on
 
@@ -42,7 +46,8 @@ DIFFICULTIES = {
 def shave_pair(seed: int, difficulty: str = "easy", side_px: int = 1024) -> tuple[Shot, Shot]:
     """One site before and after a shave that misses some hairs and pulls out others.
 
-    A few hairs show only afterwards. The second photograph's `um_per_px` is its true scale.
+    A few hairs show only afterwards, and so may loose clippings.
+    The second photograph's `um_per_px` is its true scale.
     """
     rng, level = np.random.default_rng(seed), DIFFICULTIES[difficulty]
     view_um = side_px * 12.0
@@ -63,9 +68,10 @@ def shave_pair(seed: int, difficulty: str = "easy", side_px: int = 1024) -> tupl
         gain=tuple(rng.uniform(0.8, 1.1) * rng.uniform(0.94, 1.06, 3)),
         blur_um=level.blur_um * rng.uniform(0.6, 1.2),
     )
+    litter = round(level.clippings_per_mm2 * (site_um / 1000) ** 2)
     return (
         photograph(skin, strands[lot < 0.97], first, rng),
-        photograph(skin, shaved[lot > 0.06], second, rng),
+        photograph(skin, shaved[lot > 0.06].littered(rng, litter), second, rng),
     )
 
 
