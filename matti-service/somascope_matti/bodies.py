@@ -66,6 +66,11 @@ def read_records(body: bytes, media_type: str, profile: Profile) -> Records:
     return records
 
 
+def joined(parts: list[Records]) -> Records:
+    # `np.concatenate` compares the fields of every part, which costs more than copying them.
+    return np.frombuffer(b"".join(part.tobytes() for part in parts), parts[0].dtype)
+
+
 def _json_frames(body: bytes) -> Iterator[object]:
     """The members of `{"frames": [...]}`, one at a time.
 

@@ -203,6 +203,16 @@ def test_a_bad_message_is_answered_and_the_stream_goes_on(mat):
         assert len(send(socket, 0)["feet"]) == 2
 
 
+def test_a_burst_is_answered_in_order_and_kept_when_the_mat_hangs_up(mat):
+    session = mat.start()
+    with mat.stream() as socket:
+        for index in range(40):
+            socket.send(b"bad" if index == 20 else files.records(TIMES[[index]], BALANCE[[index]]))
+        times = [json.loads(socket.recv()).get("t") for _ in range(40)]
+    assert times == [*TIMES[:20], None, *TIMES[21:40]]
+    eventually(lambda: mat.lab.get(session).json()["frames"] == 39)
+
+
 def test_a_twelve_bit_mat_turned_on_its_side_is_read_by_its_profile(suite):
     mat = Device(suite, mirrored=False, bit_depth=12, rotation_deg=90, tare=200)
     frames = (np.rot90(BALANCE[140:143], axes=(1, 2)).astype("<u2") * 15 + 200).astype("<u2")

@@ -19,6 +19,7 @@ from sqlalchemy import update
 from somascope_matti.bodies import Records
 from somascope_matti.clock import Arrival
 from somascope_matti.health import Health
+from somascope_matti.live.pacing import Pace, Traffic
 from somascope_matti.live.profiles import sensor_of
 from somascope_matti.live.state import State, key_of
 from somascope_matti.live.storage import LONGEST_SESSION, open_session_of
@@ -38,6 +39,7 @@ STATE_KEPT_S = 86_400
 MOST_PUBLISHED = 60  # of one post: a backlog is of no use to someone watching live
 ATTEMPTS = 8
 
+_TRAFFIC = Traffic()
 _SWAP = f"""
 if (redis.call('HGET', KEYS[1], 'version') or '') ~= ARGV[1] then return 0 end
 redis.call('HSET', KEYS[1], 'version', ARGV[2], 'state', ARGV[3])
@@ -88,6 +90,7 @@ class LiveMat:
     def __init__(self, backend: Backend, project: str, device_id: str) -> None:
         self._backend, self._project, self._id = backend, project, device_id
         self._swap = backend.async_redis.register_script(_SWAP)
+        self._pace = Pace(_TRAFFIC)
         self._turn = asyncio.Lock()
         self._setup: Setup | None = None
         self._state = State()
@@ -164,8 +167,9 @@ class LiveMat:
         for t, cells, arrival in zip(
             times, records["cells"], state.clock.admit(times), strict=True
         ):
-            if answers:
-                await asyncio.sleep(0)  # other mats get a turn between the frames of a long post
+            wait_s = self._pace.wait_s(time.monotonic())
+            if wait_s or answers:  # other requests get a turn between the frames of a long post
+                await asyncio.sleep(wait_s)
             result = self._step(setup, health, t, cells, arrival)
             answers.append(to_json({"t": t, **result, "ignored": arrival == "late"}))
             if arrival != "late":

@@ -3,9 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from somascope_matti.bodies import Records
+from somascope_matti.bodies import Records, joined
 from somascope_matti.live.storage import Chunk, add_chunks
 from somascope_shared.backend import Backend
 
@@ -80,13 +78,8 @@ class Recorder:
 
     def _write(self, group: _Group) -> None:
         chunks = [
-            x if isinstance(x, Chunk) else Chunk.pack(x[0], _joined(x[1])) for x in group.chunks
+            x if isinstance(x, Chunk) else Chunk.pack(x[0], joined(x[1])) for x in group.chunks
         ]
         self._backend.files.require_room(sum(len(chunk.cells) for chunk in chunks))
         with self._backend.db.write() as db:
             add_chunks(db, chunks)
-
-
-def _joined(parts: list[Records]) -> Records:
-    # `np.concatenate` compares the fields of every part, which costs more than copying them.
-    return np.frombuffer(b"".join(part.tobytes() for part in parts), parts[0].dtype)

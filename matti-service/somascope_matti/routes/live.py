@@ -9,18 +9,21 @@ from contextlib import suppress
 from fastapi import APIRouter, Request, Response, WebSocket, WebSocketDisconnect
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
+from starlette.types import Message
+from starlette.websockets import WebSocketState
 
 from somascope_matti import bodies
 from somascope_matti.live import subscriptions
 from somascope_matti.live.mats import LiveMat
 from somascope_matti.routes import common
-from somascope_matti.schemas.devices import LiveResults, TimedFrames
+from somascope_matti.schemas.devices import LiveResults, Profile, TimedFrames
 from somascope_shared.backend import get_backend
 from somascope_shared.errors import Problem, Refusal, TooLarge, as_problem
 from somascope_shared.web.internal import Project
 
 EVENTS = "text/event-stream"
 BRIEF_BYTES = 50_000  # read on the event loop
+MOST_QUEUED = 16  # messages; beyond that the mat is made to wait
 GROUPS_IN_FLIGHT = 2  # one being written and one being gathered: under a second in all
 
 router = APIRouter(prefix="/devices/{device_id}")
@@ -62,7 +65,7 @@ async def stream(socket: WebSocket, project: Project, device_id: str) -> None:
             raise
         except Exception as error:
             problem = as_problem(error)
-            await _send_problem(socket, problem)
+            await socket.send_text(_as_answer(problem))
             await socket.close(1011 if problem.status >= 500 else 1008, problem.code)
 
 
@@ -83,29 +86,56 @@ async def events(project: Project, device_id: str, cells: bool = False) -> Respo
 
 
 async def _serve(socket: WebSocket, mat: LiveMat) -> None:
-    """Answer each frame. A bad message gets its problem as the answer, and the stream goes on."""
+    """Answer each message. Those that queued up are tracked together, so a delay is made up."""
+    inbox: asyncio.Queue[Message] = asyncio.Queue(MOST_QUEUED)
     unstored: deque[asyncio.Future[None]] = deque()
-    while (message := await socket.receive())["type"] == "websocket.receive":
-        body = message.get("bytes")
-        content = (
-            (message["text"].encode(), bodies.JSON) if body is None else (body, bodies.RECORDS)
-        )
-        try:
-            read = functools.partial(bodies.read_records, *content)
-            tracked = await mat.track(read, many=len(content[0]) > BRIEF_BYTES)
-        except (Refusal, TooLarge) as problem:
-            await _send_problem(socket, problem)
-            continue
-        if tracked.session_id:
-            stored = common.recorder().store_soon(tracked.session_id, tracked.records)
-            if stored not in unstored:
-                unstored.append(stored)
-        # A stream is answered ahead of the disk, but never far ahead, and never after a failure.
-        while unstored and (unstored[0].done() or len(unstored) > GROUPS_IN_FLIGHT):
-            await asyncio.shield(unstored.popleft())
-        for answer in tracked.answers:
-            await socket.send_text(answer.decode())
+    reading = asyncio.create_task(_read(socket, inbox))
+    try:
+        while True:
+            queued = [await inbox.get(), *(inbox.get_nowait() for _ in range(inbox.qsize()))]
+            messages = [_content(x) for x in queued if x["type"] == "websocket.receive"]
+            answers = await _answers(mat, messages, unstored) if messages else []
+            if len(messages) < len(queued):
+                return
+            # A stream is answered ahead of the disk, but never far ahead, nor after a failure.
+            while unstored and (unstored[0].done() or len(unstored) > GROUPS_IN_FLIGHT):
+                await asyncio.shield(unstored.popleft())
+            for answer in answers:
+                await socket.send_text(answer)
+    finally:
+        reading.cancel()
 
 
-async def _send_problem(socket: WebSocket, problem: Problem) -> None:
-    await socket.send_text(json.dumps({"error": problem.document()}))
+async def _read(socket: WebSocket, inbox: asyncio.Queue[Message]) -> None:
+    while socket.client_state is WebSocketState.CONNECTED:
+        await inbox.put(await socket.receive())
+
+
+def _content(message: Message) -> tuple[bytes, str]:
+    body = message.get("bytes")
+    return (message["text"].encode(), bodies.JSON) if body is None else (body, bodies.RECORDS)
+
+
+async def _answers(
+    mat: LiveMat, messages: list[tuple[bytes, str]], unstored: deque[asyncio.Future[None]]
+) -> list[str]:
+    """A bad message gets its problem as the answer, and costs its neighbours nothing."""
+
+    def read(profile: Profile) -> bodies.Records:
+        return bodies.joined([bodies.read_records(*message, profile) for message in messages])
+
+    try:
+        tracked = await mat.track(read, many=any(len(x) > BRIEF_BYTES for x, _ in messages))
+    except (Refusal, TooLarge) as problem:
+        if len(messages) == 1:
+            return [_as_answer(problem)]
+        return [x for message in messages for x in await _answers(mat, [message], unstored)]
+    if tracked.session_id:
+        stored = common.recorder().store_soon(tracked.session_id, tracked.records)
+        if stored not in unstored:
+            unstored.append(stored)
+    return [answer.decode() for answer in tracked.answers]
+
+
+def _as_answer(problem: Problem) -> str:
+    return json.dumps({"error": problem.document()})
