@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from somascope_hair.arrays import Flags, Floats, Indices, Points, as_points, unit
+from somascope_hair.arrays import Flags, Floats, Indices, Points, as_points, square_to, unit
 from somascope_hair.clippings import rooted_log_odds
 from somascope_hair.detection.shafts import skin_shade
-from somascope_hair.hairs import CONFIDENT, PATH_POINTS, Hairs
+from somascope_hair.hairs import CONFIDENT, PATH_POINTS, Hairs, along_paths
 from somascope_hair.pairing import nearest
 from somascope_hair.photo import Photo
 from somascope_hair.vocabulary import Fate, Intervention, Reason
@@ -17,12 +17,16 @@ from somascope_hair.vocabulary import Fate, Intervention, Reason
 # Two measurements of an unchanged hair differ by less than the larger of these.
 SAME_LENGTH_UM = 55.0
 SAME_LENGTH_SHARE = 0.09
+SAME: dict[Intervention, Fate] = {"shave": "missed", "none": "unchanged"}
 SURE = 0.7
 """A hair seen once is called removed, or new, only from this confidence up."""
 EDGE_UM = 50
 """A root or site this near the edge may lie just beyond it."""
 LOOSE = {True: 0.0, False: -3.0}
 """The log-odds of being rooted below which a hair is doubted, just after a shave and otherwise."""
+BAND_UM = np.linspace(-120, 120, 9)
+SAME_PICTURE = 0.08
+"""The share of two patches' contrast by which they may differ and still show the same thing."""
 CLEAR_UM = 35
 """Nearer than this to a shaft's edge, blur mixes it into whatever else is there."""
 BARE_SHARE = 0.3
@@ -74,7 +78,28 @@ def paired_verdict(
         return Verdict("grown", "longer")
     if any(clipped):
         return Verdict("uncertain", "tip_out_of_view")
-    return Verdict("missed" if intervention == "shave" else "unchanged", "same_length")
+    return Verdict(SAME[intervention], "same_length")
+
+
+def looks_the_same(
+    longer: Photo, hairs: Hairs, shorter_um: Floats, other: Photo, carry: Callable[[Points], Points]
+) -> Flags:
+    """Whether both photographs show the same thing where each hair is said to have changed.
+
+    In a bundle, the slightest change of light can give a root its neighbour's tip.
+    """
+    start = np.clip(shorter_um / (hairs.length_um + 1e-6), 0, 1)
+    stations = np.linspace(start, 1, 10, axis=1) * (PATH_POINTS - 1)
+    stretch = along_paths(hairs.paths, stations)
+    aside = square_to(hairs.directions)[:, None, None] * BAND_UM[:, None] / longer.um_per_px
+    band = (stretch[:, :, None] + aside).reshape(len(hairs), 10 * len(BAND_UM), 2)
+    first, second = (
+        np.log1p(photo.grey_at(points * photo.um_per_px))
+        for photo, points in ((longer, band), (other, carry(band)))
+    )
+    first, second = (shades - shades.mean(axis=1, keepdims=True) for shades in (first, second))
+    misfit, energy = ((first - second) ** 2).sum(axis=1), (first**2 + second**2).sum(axis=1)
+    return np.asarray(misfit < SAME_PICTURE * energy)
 
 
 def lone_verdicts(

@@ -72,6 +72,13 @@ def path_lengths(paths: Points) -> Floats:
     return lengths
 
 
+def along_paths(paths: Points, stations: Floats) -> Points:
+    """The points at (hairs, stations) fractional indices along each path."""
+    low = np.minimum(stations.astype(int), PATH_POINTS - 2)
+    rows, share = np.arange(len(paths))[:, None], (stations - low)[..., None]
+    return np.asarray(paths[rows, low] * (1 - share) + paths[rows, low + 1] * share)
+
+
 def evenly_spaced(path: Points) -> Points:
     """Any polyline as `PATH_POINTS` points."""
     along = np.concatenate([[0], np.cumsum(norm(np.diff(path, axis=0)))])

@@ -53,7 +53,9 @@ def tracked_records(tracking: Tracking, roi: Points | None) -> list[TrackedHair]
             fate=link.verdict.fate,
             before=before,
             after=after,
-            length_change_um=_length_change(before, after),
+            length_change_um=None
+            if link.verdict.reason == "same_picture"
+            else _length_change(before, after),
             counted=in_region and link.verdict.fate != "out_of_view",
             evidence=Evidence(
                 reason=link.verdict.reason,

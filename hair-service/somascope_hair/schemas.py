@@ -80,7 +80,7 @@ class TrackedHair(Schema):
     before: Hair | None
     after: Hair | None
     length_change_um: float | None
-    """Null unless the whole hair shows in both photographs."""
+    """Null unless the whole hair shows in both photographs, and they bear the change out."""
     counted: bool
     """Whether it is in the measures: its site is in both views and the region of interest."""
     evidence: Evidence

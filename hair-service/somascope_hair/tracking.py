@@ -8,7 +8,7 @@ import numpy as np
 from somascope_hair.arrays import Floats, Indices, norm
 from somascope_hair.assignment import assign
 from somascope_hair.correlation.matching import Matches, match
-from somascope_hair.fates import Verdict, Visit, lone_verdicts, paired_verdict
+from somascope_hair.fates import SAME, Verdict, Visit, lone_verdicts, looks_the_same, paired_verdict
 from somascope_hair.hairs import CONFIDENT, Hairs
 from somascope_hair.pairing import nearest_pairs
 from somascope_hair.photo import Photo, within
@@ -54,8 +54,9 @@ def track_by_assignment(
         "skin_agreement": registration.patches.share,
     }
     tracking = Tracking(views, pairs.earlier, pairs.later, [], quality)
+    paired = list(_paired(tracking, pairs.before, pairs.after, intervention))
     links = [
-        *_paired(tracking, pairs.before, pairs.after, intervention),
+        *_borne_out(tracking, before, after, paired, intervention),
         *_looked_at_again(
             views,
             Visit(before, pairs.earlier, pairs.before),
@@ -109,6 +110,25 @@ def _paired(
         lengths = first.length_um[row], second.length_um[row]
         verdict = paired_verdict(lengths, (first.clipped[row], second.clipped[row]), intervention)
         yield Link(int(before[row]), int(after[row]), verdict, {"root_distance_um": float(miss)})
+
+
+def _borne_out(
+    tracking: Tracking, before: Photo, after: Photo, links: list[Link], intervention: Intervention
+) -> list[Link]:
+    """A change of length stands only if the photographs differ where it is said to be."""
+    first = tracking.earlier[np.array([link.before for link in links], np.intp)]
+    second = tracking.later[np.array([link.after for link in links], np.intp)]
+    same = {
+        "cut": looks_the_same(before, first, second.length_um, after, tracking.views.forward),
+        "grown": looks_the_same(after, second, first.length_um, before, tracking.views.backward),
+    }
+    unchanged = Verdict(SAME[intervention], "same_picture")
+    return [
+        replace(link, verdict=unchanged)
+        if link.verdict.fate in same and same[link.verdict.fate][row]
+        else link
+        for row, link in enumerate(links)
+    ]
 
 
 def _looked_at_again(views: Views, first: Visit, second: Visit) -> Iterator[Link]:

@@ -11,6 +11,7 @@ Reason = Literal[
     "shorter",
     "longer",
     "same_length",
+    "same_picture",
     "tip_out_of_view",
     "site_bare",
     "site_not_bare",

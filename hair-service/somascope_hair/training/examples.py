@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from somascope_hair.arrays import Pixels, Points
-from somascope_hair.hairs import PATH_POINTS, path_lengths
+from somascope_hair.hairs import PATH_POINTS, along_paths, path_lengths
 from somascope_hair.labels import Labelled
 from somascope_hair.photo import Photo
 from somascope_hair.simulation.painting import paint, paths
@@ -88,10 +88,5 @@ def _example(working: Photo, hairs: Points, complete: Pixels | None = None) -> E
         [0, 0.5, 1], np.array([0, NEAR_UM, REACH_UM]) / (length_um[:, None] + 1e-6)
     )
     stations *= PATH_POINTS - 1
-    low = np.minimum(stations.astype(int), PATH_POINTS - 2)
-    rows, share = np.arange(len(hairs))[:, None], (stations - low)[..., None]
-    keypoints = [
-        path[rows, low] * (1 - share) + path[rows, low + 1] * share
-        for path in (hairs, hairs[:, ::-1])
-    ]
+    keypoints = [along_paths(path, stations) for path in (hairs, hairs[:, ::-1])]
     return Example(np.dstack([working.flat, complete]), np.stack(keypoints))
