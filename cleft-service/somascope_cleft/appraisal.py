@@ -30,6 +30,10 @@ STANDS_OUT_SUSPECT = 0.5
 FACES_AT_ONCE_ON_GPU = 8
 
 
+def unreported(fraction: float) -> None:
+    """For callers that show no progress."""
+
+
 @dataclass(frozen=True)
 class Appraisal:
     face: AlignedFace
@@ -63,7 +67,7 @@ class Appraiser:
         self,
         pixels: Picture,
         landmarks: Landmarks | None = None,
-        progress: Callable[[float], None] = lambda fraction: None,
+        progress: Callable[[float], None] = unreported,
     ) -> Appraisal:
         """Align the face, draw it again without its anomaly, and measure the difference."""
         face = _scorable_face(pixels, landmarks)
@@ -79,7 +83,7 @@ class Appraiser:
         while group := list(itertools.islice(remaining, FACES_AT_ONCE_ON_GPU if together else 1)):
             located = [_or_refusal(lambda each: _scorable_face(read(each)), item) for item in group]
             faces = [face for face in located if isinstance(face, AlignedFace)]
-            fits = iter(self._reconstruct(faces, lambda fraction: None) if faces else [])
+            fits = iter(self._reconstruct(faces, unreported) if faces else [])
             for item, face in zip(group, located, strict=True):
                 if isinstance(face, Refusal):
                     yield item, face
@@ -98,12 +102,9 @@ class Appraiser:
         check_fit(reconstruction, PLANS[self.preset].min_explained)
         heat = heat_map(reconstruction, preset_recipe(self.preset, self.map_name))
         anomaly = anomaly_of(heat)
-        percentile, stands_out = None, bool(reconstruction.suspects.max() > STANDS_OUT_SUSPECT)
-        if self.typical:
-            percentile, stands_out = (
-                self.typical.percentile(anomaly),
-                self.typical.stands_out(anomaly),
-            )
+        percentile = self.typical.percentile(anomaly) if self.typical else None
+        suspect = bool(reconstruction.suspects.max() > STANDS_OUT_SUSPECT)
+        stands_out = self.typical.stands_out(anomaly) if self.typical else suspect
         midline_x = face.framed_landmarks().get("upper_lip_top", FRAME_PX / 2).real
         side = side_of(heat, midline_x) if stands_out else None
         peak = complex(face.to_photo(peak_of(heat)))

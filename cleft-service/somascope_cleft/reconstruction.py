@@ -60,7 +60,7 @@ def reconstruct(
     faces: Sequence[AlignedFace],
     model: FaceModel,
     plan: Plan,
-    progress: Callable[[float], None] = lambda fraction: None,
+    progress: Callable[[float], None],
 ) -> list[Reconstruction]:
     """Invert the faces together, then adapt a private copy of the generator to each."""
     done, steps = itertools.count(1), plan.inversion.steps + len(faces) * plan.adaptation.steps
@@ -68,31 +68,28 @@ def reconstruct(
     def on_step() -> None:
         progress(next(done) / steps)
 
+    torch.backends.cudnn.deterministic = True  # or a GPU would score one file in several ways
     device = model.generator.device
     windows = cuts(faces, NOSE_AND_MOUTH, FRAME_PX).to(device)
     photographed = torch.tensor(np.array([[f.photographed(NOSE_AND_MOUTH)] for f in faces])).float()
     suspects = find_suspects(windows).cpu() * photographed
     if plan.whole_face:
-        window, targets = (
-            WHOLE_FACE,
-            cuts(faces, WHOLE_FACE, model.generator.resolution).to(device),
-        )
+        window = WHOLE_FACE
+        targets = cuts(faces, window, model.generator.resolution).to(device)
         objective: Objective = WholeFace(model, targets, torch.ones_like(targets[:, :1]))
     else:
         window, trust = NOSE_AND_MOUTH, _trust(suspects, photographed)
         objective = TrustedWindow(model, windows, trust.to(device))
 
     latents = invert(objective, plan.inversion, on_step)
-    return [
-        Reconstruction(window, one.targets.cpu(), adapt(one, ws, plan.adaptation, on_step), *masks)
-        for one, ws, *masks in zip(
-            objective.each_face(),
-            torch.split(latents, 1),
-            torch.split(suspects, 1),
-            torch.split(photographed, 1),
-            strict=True,
+    reconstructions = []
+    for index, one in enumerate(objective.each_face()):
+        own = slice(index, index + 1)
+        frames = adapt(one, latents[own], plan.adaptation, on_step)
+        reconstructions.append(
+            Reconstruction(window, one.targets.cpu(), frames, suspects[own], photographed[own])
         )
-    ]
+    return reconstructions
 
 
 def _trust(suspects: Tensor, photographed: Tensor) -> Tensor:
