@@ -26,7 +26,7 @@ def test_the_equal_error_rate_at_the_extremes(genuine, impostor, rate):
 def test_the_interval_holds_the_true_rate_and_narrows_with_more_people():
     widths = []
     for count in (30, 300):
-        people = np.arange(3 * count) // 3
+        people = np.arange(3 * count, dtype=np.int16) // 3  # as an evaluation numbers them
         matrix = np.random.default_rng(1).normal(np.where(people[:, None] == people, 0, 2.5))
         trials = metrics.Trials.of(matrix, people, np.tri(len(people), k=-1, dtype=bool))
         low, high = metrics.equal_error_interval(trials)

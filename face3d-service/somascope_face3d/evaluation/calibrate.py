@@ -17,7 +17,12 @@ BAND_IMPOSTORS = 50_000  # enough to place the band; more only slow the search
 
 
 def calibrate(
-    method: Method, measures: Measures, grades: Indices, same: Mask, earlier: Calibration
+    method: Method,
+    measures: Measures,
+    grades: Indices,
+    same: Mask,
+    earlier: Calibration,
+    band_margin: float = 1,
 ) -> Calibration:
     """The earlier calibration with this method's part replaced. The arrays hold a value a pair."""
     members = {grade: grades == number for number, grade in enumerate(GRADES)}
@@ -27,7 +32,7 @@ def calibrate(
             if band := fit_band(
                 measures["stress_mm"][own], measures["euclidean_mm"][own], same[own]
             ):
-                bands[grade] = band
+                bands[grade] = band[0], band[1] * band_margin
     banded = earlier.model_copy(update={"bands_mm": bands})
     scores = distances(method, measures, grades, banded)
     curves = {

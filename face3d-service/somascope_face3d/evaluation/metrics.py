@@ -8,7 +8,7 @@ import numpy as np
 from somascope_face3d.arrays import Floats, Indices, Mask
 
 RESAMPLES = 300
-INTERVAL_STEPS = 400
+INTERVAL_STEPS = 300
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,11 @@ def crossing(false_accepts: Floats, false_rejects: Floats) -> float:
 
 def equal_error_interval(trials: Trials) -> tuple[float, float]:
     """The 95 % interval, by resampling people: pairs that share a person are not independent."""
-    same, people = trials.first == trials.second, max(trials.first.max(), trials.second.max()) + 1
+    same = trials.first == trials.second
+    people = int(max(trials.first.max(), trials.second.max())) + 1
     cuts = np.quantile(trials.genuine, np.linspace(0, 1, INTERVAL_STEPS), method="nearest")
-    steps = np.searchsorted(cuts, trials.distances) + 1
-    size = INTERVAL_STEPS + 2
+    cuts = np.union1d(cuts, np.nextafter(cuts, -np.inf))  # both corners of each step
+    steps, size = np.searchsorted(cuts, trials.distances) + 1, len(cuts) + 2
     draws = np.random.default_rng(0).multinomial(people, np.full(people, 1 / people), RESAMPLES)
 
     def accepted(owners: list[Indices], chosen: Mask) -> Floats:

@@ -10,9 +10,9 @@ from somascope_face3d.quality import GRADES
 from somascope_face3d.template import learnt, model_version
 from somascope_face3d.training.template import Cohort
 
-GMDS_SCANS = 210  # of each study; GMDS takes sixty times as long a pair as the others
+GMDS_SCANS = 210  # of each study; GMDS takes fifty times as long a pair as the others
 # Real sensors err in ways that the simulator does not, so the published methods' distances must
-# be this much clearer than simulation alone would ask.
+# be this much clearer, either way, than simulation alone would ask.
 CAUTION = 0.85
 
 
@@ -36,25 +36,32 @@ def built_in_calibration(cohorts: list[Cohort]) -> Calibration:
         grades, same, *values = map(np.concatenate, zip(*pairs, strict=True))
         measures = dict(zip(NEEDS[methods[0]], values, strict=True))
         for method in methods:
-            calibration = calibrate(method, measures, grades, same, calibration)
+            calibration = calibrate(method, measures, grades, same, calibration, 1 / CAUTION)
             for curve in calibration.curves[method].values():
                 _allow_for_real_sensors(method, curve)
     return calibration
 
 
 def _allow_for_real_sensors(method: Method, curve: Curve) -> None:
-    def cautious(rate: float, distance: float) -> float:
-        if method == "fused":
-            # Impostors reach odds of 1 / rate at no more than that rate, whoever they are.
-            return min(distance, float(fused_distance(-np.log(rate))))
-        # Within the cascade's band, the distance is 2 - 1 / (1 + millimetres).
-        if method == "cascade" and 1 < distance < 2:
-            return 2 - 1 / (1 + CAUTION * (1 / (2 - distance) - 1))
-        return CAUTION * distance
+    def same_below(rate: float, distance: float) -> float:
+        if method != "fused":
+            return _scaled(method, distance, CAUTION)
+        # Where odds are true, impostors reach odds of 1 / rate at no more than that rate.
+        return min(distance, float(fused_distance(-np.log(rate))))
 
     curve.thresholds = [
-        (float(f"{rate:.3g}"), float(f"{cautious(rate, distance):.5g}"))
+        (float(f"{rate:.3g}"), float(f"{same_below(rate, distance):.5g}"))
         for rate, distance in curve.thresholds
     ]
-    if method == "fused" and curve.genuine_limit is not None:
-        curve.genuine_limit = max(curve.genuine_limit, float(fused_distance(np.log(0.01))))
+    if (limit := curve.genuine_limit) is not None:
+        if method == "fused":
+            curve.genuine_limit = max(limit, float(fused_distance(np.log(0.01))))
+        else:
+            curve.genuine_limit = _scaled(method, limit, 1 / CAUTION)
+
+
+def _scaled(method: Method, distance: float, factor: float) -> float:
+    """The distance that this multiple of its millimetres would give."""
+    if method == "cascade" and 1 < distance < 2:  # in the band, it is 2 - 1 / (1 + millimetres)
+        return 2 - 1 / (1 + factor * (1 / (2 - distance) - 1))
+    return factor * distance
