@@ -18,6 +18,7 @@ import cv2
 import numpy as np
 
 from somascope_hair import jobs
+from somascope_hair.coverage import check_explained
 from somascope_hair.detection.detector import Detector
 from somascope_hair.labels import read_photo_file
 from somascope_hair.photo import Photo
@@ -58,12 +59,15 @@ def against_ultralytics(detector: Detector, photo: Photo) -> None:
     peer = YOLO("yolo11n-pose.yaml")
     peer.predict(photo.pixels, verbose=False, device="cpu")
     torch.set_num_threads(1)
-    ours, theirs = race(
+    hairs = detector.detect(photo)
+    ours, check, theirs = race(
         40,
         lambda: detector.detect(Photo(photo.pixels, photo.um_per_px)),
+        lambda: check_explained(photo, hairs),
         lambda: peer.predict(photo.pixels, verbose=False, device="cpu"),
     )
     print(f"detect {ours:.1f} ms, YOLO11n-pose predict {theirs:.1f} ms: {theirs / ours:.2f}x")
+    print(f"the check for missed hair adds {check:.1f} ms: {theirs / (ours + check):.2f}x")
 
 
 def growth(detector: Detector, photo: Photo) -> None:

@@ -1,6 +1,7 @@
 """The functions of `detect` and `track`: uploads in, records and pictures out."""
 
 from somascope_hair import measures, overlays, records
+from somascope_hair.coverage import check_explained
 from somascope_hair.detection.detector import Detector
 from somascope_hair.detection.registry import load_detector
 from somascope_hair.photo import Photo
@@ -21,6 +22,8 @@ def detect(request: DetectRequest, run: Run) -> DetectResult:
     photo, roi = usable_photo(request.image, request.um_per_px), polygon(request.roi)
     area = area_mm2(photo.size, photo.um_per_px, roi)
     found = detector.detect(photo, run.progress).confident()
+    with request.image.blamed():
+        check_explained(photo, found, roi)
     hairs = [
         DetectedHair(**dict(hair), counted=counted)
         for hair, counted in zip(
@@ -44,12 +47,20 @@ def track(request: TrackRequest, run: Run) -> TrackResult:
     roi, reference = polygon(request.roi), polygon(request.reference)
 
     earlier = detector.detect(before, lambda done: run.progress(0.4 * done))
+    with request.before.blamed():
+        check_explained(before, earlier, roi)
     later = detector.detect(after, lambda done: run.progress(0.4 + 0.4 * done))
+    if roi is None:  # now, or long hair would fail to register and pass for another site
+        with request.after.blamed():
+            check_explained(after, later)
     inputs = before, after, earlier, later, request.intervention
     if request.method == "assignment":
         tracking = track_by_assignment(*inputs)
     else:
         tracking = track_by_correlation(*inputs, request.filter, request.preprocessing)
+    if roi is not None:
+        with request.after.blamed():
+            check_explained(after, later, tracking.views.forward(roi))
     run.progress(0.9)
 
     views, hairs = tracking.views, records.tracked_records(tracking, roi)

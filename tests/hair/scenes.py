@@ -76,3 +76,8 @@ def labelled_folder(folder):
     rows = [",".join(map(str, ["site.png", *ends.ravel()])) for ends in shot.paths[:, [0, -1]]]
     (folder / "hairs.csv").write_text("\n".join(["image,root_x,root_y,tip_x,tip_y", *rows, ""]))
     return folder
+
+
+def unclipped(rows_um):
+    """Long hairs that cross the whole view from roots beyond it."""
+    return strands([(-4000, y - 400) for y in rows_um], length_um=8000, angle=0.1)

@@ -11,7 +11,7 @@ from scipy import stats
 
 from somascope_hair.demo import samples
 from somascope_hair.pairing import nearest_pairs
-from tests.hair.scenes import png, scattered, shoot, skin, with_length
+from tests.hair.scenes import png, scattered, shoot, skin, unclipped, with_length
 from tests.running_suite import eventually
 
 PATIENT = {"prefer": "wait=120"}
@@ -21,6 +21,11 @@ SCALE = {"um_per_px": "12"}
 @pytest.fixture(scope="module")
 def photo():
     return png(shoot(scattered(width_um=[28] * 5 + [80] * 20)))
+
+
+@pytest.fixture(scope="module")
+def overgrown():
+    return shoot(scattered() + unclipped([-2400, -1400, -500, 1400, 2400]))
 
 
 def test_detect_gives_hairs_measures_and_a_picture(api, photo):
@@ -56,6 +61,23 @@ def test_two_different_sites_are_refused(api, photo):
     files = {"before": photo, "after": png(shoot(scattered(1), skin(1)))}
     answer = api.post("/v1/hair/track", files=files, data=SCALE)
     assert (answer.status_code, answer.json()["code"]) == (422, "different_sites")
+
+
+@pytest.mark.parametrize(
+    ("operation", "field", "options"),
+    [
+        ("detect", "image", {}),
+        ("track", "before", {}),
+        ("track", "after", {}),
+        ("track", "after", {"roi": "20,20,480,480"}),
+    ],
+)
+def test_long_hair_is_refused_by_name(api, photo, overgrown, operation, field, options):
+    files = {"before": photo, "after": photo} if operation == "track" else {}
+    files[field] = png(overgrown)
+    problem = api.post(f"/v1/hair/{operation}", files=files, data=SCALE | options).json()
+    assert (problem["status"], problem["code"], problem["field"]) == (422, "unusable_photo", field)
+    assert "Clip the hair" in problem["detail"]
 
 
 @pytest.mark.parametrize(
@@ -194,6 +216,14 @@ def test_a_faulty_manifest_imports_nothing(api, photo, row, cause):
     assert problem.status_code == 422
     assert cause in problem.json()["detail"]
     assert api.get(study).json()["visits"] == 0
+
+
+def test_a_visit_with_long_hair_is_refused_unless_its_region_is_clear(api, overgrown):
+    visit = add_visit(api, new_study(api), overgrown, "2026-03-01", "before")
+    assert (visit["status"], visit["census"]) == ("refused", None)
+    assert "Clip the hair" in visit["refusal"]["detail"]
+    visit = add_visit(api, new_study(api), overgrown, "2026-03-01", "before", roi="0,260,520,80")
+    assert visit["status"] == "baseline"
 
 
 def test_a_hair_keeps_its_id_through_a_shifted_view_and_a_stray_photograph(api):

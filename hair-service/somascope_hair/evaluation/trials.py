@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from somascope_hair.correlation.matching import match
+from somascope_hair.coverage import check_explained
 from somascope_hair.detection.detector import Detector
 from somascope_hair.evaluation import roc
 from somascope_hair.evaluation.pairs import TruePair, score_pair, summarise_pairs
@@ -46,6 +47,7 @@ def score_photographs(labelled: Sequence[Labelled], detector: Detector) -> Table
         hairs = detector.detect(photo).confident()
         try:
             check_usable(photo)
+            check_explained(photo, hairs)
         except Refusal:
             hairs = hairs[np.zeros(len(hairs), bool)]
         for name, masked in (("away from edges", True), ("all labels", False)):
@@ -79,8 +81,9 @@ def roc_curves(
 
 def _tracked(tracker: Tracker, first: Trial, second: Trial) -> Tracking | None:
     with suppress(Refusal):
-        for photo in (first.truth.before, second.truth.after):
+        for photo, hairs in (first.truth.before, first.earlier), (second.truth.after, second.later):
             check_usable(photo)
+            check_explained(photo, hairs)
         return tracker(first.truth.before, second.truth.after, first.earlier, second.later)
     return None
 

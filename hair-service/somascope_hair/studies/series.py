@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from somascope_hair import measures, records
 from somascope_hair.arrays import Points
+from somascope_hair.coverage import check_explained
 from somascope_hair.detection.registry import load_detector
 from somascope_hair.fates import SURE
 from somascope_hair.hairs import CONFIDENT, PATH_POINTS, Hairs
@@ -117,8 +118,10 @@ def _analyse(
             check_usable(photo)
             detected = _columns(detector.detect(photo))
             models = {f"hair/{settings.model}": detector.network.digest}
-        hairs = edited(_hairs(detected or {}), photo, entry.edits)
-        working = _link(entry, photo, hairs, earlier, settings)
+        found = _hairs(detected or {})
+        working = _link(entry, photo, edited(found, photo, entry.edits), earlier, settings)
+        # Linking places the region. The hairs are as found, so that no correction refuses a visit.
+        check_explained(photo, found, _points(working.roi))
     except Refusal as refusal:
         working = Working(outcome=_refused(refusal))
     working.basis, working.detected, working.outcome.models = basis, detected, models
