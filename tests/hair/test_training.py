@@ -10,6 +10,9 @@ from somascope_hair.detection.registry import load_detector
 from somascope_hair.models import registered
 from somascope_hair.training import recipe, trainer
 from somascope_hair.training.export import PoseModel
+from somascope_shared.errors import Refusal
+from somascope_shared.photos import read_photo
+from somascope_shared.uploads import Upload
 from tests.hair.scenes import labelled_folder, photo_of, scattered, shoot
 
 
@@ -57,3 +60,8 @@ def test_a_file_that_is_no_model_is_not_registered(tmp_path, name):
     (tmp_path / name).write_bytes(b"junk")
     assert run("register", tmp_path / name, "--name", "junk", "--um-per-px", 12).exit_code == 1
     assert registered() == ["default"]
+
+
+def test_a_file_that_is_no_photograph_is_still_refused_with_ultralytics_loaded():
+    with pytest.raises(Refusal, match="not a JPEG"):
+        read_photo(Upload.of(b"notes"))
