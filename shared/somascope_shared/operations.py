@@ -1,10 +1,10 @@
 """How a service declares what it offers. Routes, OpenAPI and worker dispatch derive from this."""
 
 import pkgutil
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 SERVICE_NAMES = ("hair", "face3d", "matti", "cleft")
 
 QueueName = Literal["cpu", "gpu"]
+QUEUE_NAMES: tuple[QueueName, ...] = ("cpu", "gpu")
 
 
 Moment = Annotated[
@@ -52,6 +53,23 @@ class Run:
     commits: list[Callable[["Session"], object]] = field(default_factory=list)
     """Steps for the transaction that marks the job succeeded: they take effect once, or never."""
 
+    def spread(
+        self,
+        names: Sequence[str],
+        work: Callable[[str], bytes],
+        progress: Callable[[float], None] = lambda fraction: None,
+    ) -> dict[str, bytes]:
+        """`work(name)` for each of the parts, whose names are unique within the job.
+
+        In a worker, finished parts outlive a crash and idle workers join in. Each of those calls
+        the operation's function anew, so what comes before should be cheap, or be spread too.
+        """
+        parts = {}
+        for name in names:
+            parts[name] = work(name)
+            progress(len(parts) / len(names))
+        return parts
+
 
 @dataclass(frozen=True, kw_only=True)
 class Operation:
@@ -65,8 +83,8 @@ class Operation:
     """Its top-level numbers and strings are the headline measures of a batch's `results.csv`."""
     function: str
     """`"module:name"` of `function(request, run: Run) -> result`. Only workers import it."""
-    queue: QueueName = "cpu"
-    """`gpu` is for work that gains from one; it runs on the processor where there is none."""
+    queue: QueueName | Callable[[Any], QueueName] = "cpu"
+    """`gpu` is for work that gains from one. A function of the request may decide."""
     time_limit_s: float = 300
     path: str | None = None
     """A route other than `/NAME`. Each `{parameter}` in it fills the request field of that name."""
@@ -78,6 +96,9 @@ class Operation:
     It raises if the request names a stored object that the project lacks, and otherwise returns
     the ids of the objects whose erasure must take the job and its files along.
     """
+
+    def queue_for(self, request: Schema) -> QueueName:
+        return self.queue(request) if callable(self.queue) else self.queue
 
 
 class SamplesRequest(Schema):

@@ -13,7 +13,7 @@ from rq.serializers import JSONSerializer
 from sqlalchemy import select
 
 from somascope_shared.backend import Backend
-from somascope_shared.operations import Operation
+from somascope_shared.operations import QueueName
 from somascope_shared.tables.jobs import Job
 
 DEPTH = 4  # enough that no worker waits to be fed, few enough that a newcomer is soon served
@@ -22,8 +22,8 @@ BATCH_SUFFIX = ".batch"
 NO_FUNCTION = "somascope.job"  # only the id travels; the worker finds the rest in the record
 
 
-def lane_name(service: str, operation: Operation, *, batch: bool) -> str:
-    return f"{service}.{operation.queue}{BATCH_SUFFIX if batch else ''}"
+def lane_name(service: str, queue: QueueName, *, batch: bool) -> str:
+    return f"{service}.{queue}{BATCH_SUFFIX if batch else ''}"
 
 
 def service_of(lane: str) -> str:

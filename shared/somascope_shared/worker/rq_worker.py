@@ -14,7 +14,7 @@ from rq.serializers import JSONSerializer
 
 from somascope_shared.backend import Backend
 from somascope_shared.jobs import lanes, signals
-from somascope_shared.operations import load_service
+from somascope_shared.operations import QUEUE_NAMES
 from somascope_shared.worker.housekeeping import Housekeeper
 from somascope_shared.worker.supervisor import Supervisor
 
@@ -31,9 +31,9 @@ class Worker(SimpleWorker):
     def __init__(self, backend: Backend) -> None:
         self.lanes = sorted(
             {
-                lanes.lane_name(service, operation, batch=batch)
+                lanes.lane_name(service, queue, batch=batch)
                 for service in backend.settings.services
-                for operation in load_service(service).all_operations
+                for queue in QUEUE_NAMES
                 for batch in (False, True)
             }
         )
