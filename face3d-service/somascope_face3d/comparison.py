@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from somascope_face3d import gmds, methods, residual
-from somascope_face3d.arrays import Floats
 from somascope_face3d.calibration import Calibration, Grade, Method
 from somascope_face3d.grid import Grid
 from somascope_face3d.quality import GRADES
 from somascope_face3d.template import Template, grid_of, log_odds
+from somascope_shared.arrays import Floats
 from somascope_shared.errors import Refusal
 
 

@@ -7,7 +7,6 @@ from itertools import product
 
 import numpy as np
 
-from somascope_face3d.arrays import Floats
 from somascope_face3d.fit import Fit, fit
 from somascope_face3d.geometry import unit
 from somascope_face3d.grid import Grid, resample
@@ -15,6 +14,7 @@ from somascope_face3d.locate import locate
 from somascope_face3d.model import LANDMARKS, face_model
 from somascope_face3d.quality import Quality, assess, no_face
 from somascope_face3d.scan import Scan
+from somascope_shared.arrays import Floats
 
 FITS_PER_SEARCH = 3
 MOST_TURN_DEG = 105  # a camera cannot have seen a face that points further away

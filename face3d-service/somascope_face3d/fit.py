@@ -12,11 +12,12 @@ import numpy as np
 from scipy import linalg
 from scipy.spatial.transform import Rotation
 
-from somascope_face3d.arrays import Floats, Indices, Mask, kernel
 from somascope_face3d.geometry import Pose, unit, vertex_normals
 from somascope_face3d.model import CELL_MM, face_model
 from somascope_face3d.scan import thin
 from somascope_face3d.sensor_errors import sensor_errors
+from somascope_shared.arrays import Floats, Indices, Mask
+from somascope_shared.compiled import compiled
 
 SPACING_MM = 1.8  # finer than the model's mesh, so thinning to it loses nothing that the fit uses
 JAW_STARTS = (0.0, 0.55)  # lips that start shut cannot find their way to a wide-open mouth
@@ -203,7 +204,7 @@ def _match(
     return _Match(shape, normals, every, weight, strays, gaps, state.noise_mm)
 
 
-@kernel
+@compiled
 def _gather(
     points: Floats,
     nearest: Indices,
@@ -282,7 +283,7 @@ def _prior(state: _State) -> Floats:
     return precision
 
 
-@kernel
+@compiled
 def _fill_rows(
     used: Indices,
     root: Floats,

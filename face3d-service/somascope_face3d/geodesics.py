@@ -7,7 +7,8 @@ depend on the source, so the processor's vector lanes each carry a different one
 
 import numpy as np
 
-from somascope_face3d.arrays import Floats, Indices, kernel
+from somascope_shared.arrays import Floats, Indices
+from somascope_shared.compiled import compiled
 
 LANES = 128
 UNREACHED_MM = 1e4
@@ -65,7 +66,7 @@ def _unfold(points: Floats) -> Floats:
     return flat
 
 
-@kernel
+@compiled
 def _sweep(distances: Floats, triangles: Floats, down: int, right: int, first_row: int) -> None:
     rows, columns = triangles.shape[:2]
     zero = np.float32(0)

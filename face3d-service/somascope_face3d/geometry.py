@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somascope_face3d.arrays import Floats, Indices, kernel
+from somascope_shared.arrays import Floats, Indices
+from somascope_shared.compiled import compiled
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def vertex_areas(vertices: Floats, triangles: Indices) -> Floats:
     return areas
 
 
-@kernel
+@compiled
 def _add_areas(vertices: Floats, triangles: Indices, areas: Floats) -> None:
     for t in range(len(triangles)):
         a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
@@ -77,7 +78,7 @@ def rasterise(
     return image
 
 
-@kernel
+@compiled
 def _draw(positions: Floats, values: Floats, triangles: Indices, image: Floats) -> None:
     rows, columns, channels = image.shape
     for t in range(len(triangles)):

@@ -13,7 +13,6 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from somascope_face3d.arrays import Floats, Mask, kernel
 from somascope_face3d.geodesics import geodesic_table
 from somascope_face3d.grid import (
     COLUMNS,
@@ -25,6 +24,8 @@ from somascope_face3d.grid import (
     mobility_mm2,
     to_nodes,
 )
+from somascope_shared.arrays import Floats, Mask
+from somascope_shared.compiled import compiled
 
 # The surface ends above the lips, so that no geodesic crosses or skirts a mouth that may be open.
 ROWS = NOSE_ROW + 7
@@ -107,7 +108,7 @@ class NumpyTable:
         return distances, slopes
 
 
-@kernel
+@compiled
 def _interpolate(table: Floats, images: Floats, distances: Floats, slopes: Floats) -> None:
     for b in range(len(images)):
         for i in range(images.shape[1]):

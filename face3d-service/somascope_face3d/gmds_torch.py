@@ -4,8 +4,8 @@ from types import ModuleType
 
 import torch
 
-from somascope_face3d.arrays import Floats
 from somascope_face3d.grid import COLUMNS
+from somascope_shared.arrays import Floats
 
 
 class TorchTable:

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from somascope_face3d.arrays import Floats, Mask
 from somascope_face3d.fit import Fit
 from somascope_face3d.geometry import Pose, rasterise
 from somascope_face3d.model import LANDMARKS, face_model
+from somascope_shared.arrays import Floats, Mask
 
 PITCH_MM = 2.5
 SHAPE = ROWS, COLUMNS = 59, 49

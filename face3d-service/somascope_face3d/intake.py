@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somascope_face3d.arrays import Mask
 from somascope_face3d.camera import Camera
 from somascope_face3d.face import Face, find_face
 from somascope_face3d.reading import read_scan
 from somascope_face3d.schemas import RefusedScan
 from somascope_face3d.template import TEMPLATE, Templates, make_template, model_version
+from somascope_shared.arrays import Mask
 from somascope_shared.errors import Refusal
 from somascope_shared.uploads import Upload
 

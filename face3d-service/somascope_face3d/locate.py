@@ -12,10 +12,11 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from somascope_face3d.arrays import Floats, Indices, kernel
 from somascope_face3d.geometry import Pose, unit
 from somascope_face3d.model import CELL_MM, face_model
 from somascope_face3d.scan import thin
+from somascope_shared.arrays import Floats, Indices
+from somascope_shared.compiled import compiled
 
 SPACING_MM = 8.0
 PAIR_MM = 88.0  # longer pairs mostly join the face to hair or shoulders
@@ -134,7 +135,7 @@ def _vote(points: Floats, normals: Floats, anchors: Indices) -> tuple[Floats, Fl
     return rotations, face.points[match] - np.einsum("nij,nj->ni", rotations, points[anchors[best]])
 
 
-@kernel
+@compiled
 def _describe(
     points: Floats, normals: Floats, anchor: Floats, frame: Floats, keys: Indices, bearings: Indices
 ) -> int:
@@ -167,7 +168,7 @@ def _describe(
     return count
 
 
-@kernel
+@compiled
 def _count(
     keys: Indices, bearings: Indices, starts: Indices, cells: Indices, tally: Indices
 ) -> None:
@@ -214,7 +215,7 @@ def _icp_step(
     return (turns @ rotations)[best], shifts[best], (weights + steps[:, 6:])[best].astype("f4")
 
 
-@kernel
+@compiled
 def _plane_rows(
     points: Floats,
     motion: Floats,

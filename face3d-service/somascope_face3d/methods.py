@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from somascope_face3d import residual
-from somascope_face3d.arrays import Floats, Indices
 from somascope_face3d.calibration import Calibration, Method
 from somascope_face3d.quality import GRADES
 from somascope_face3d.template import Template, Templates, learnt, log_odds
+from somascope_shared.arrays import Floats, Indices
 
 Measures = Mapping[str, Floats]
 """Of any number of pairs: `evidence`, `stress_mm`, `gap_mm` and `euclidean_mm`, or some of them."""

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from scipy import ndimage, sparse
 from scipy.spatial import KDTree
 
-from somascope_face3d.arrays import Floats, Indices
 from somascope_face3d.geometry import vertex_areas, vertex_normals
+from somascope_shared.arrays import Floats, Indices
 
 WEIGHTS = Path(__file__).with_name("weights")
 

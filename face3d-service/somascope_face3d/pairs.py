@@ -6,10 +6,10 @@ from collections.abc import Callable, MutableMapping
 import numpy as np
 
 from somascope_face3d import gmds
-from somascope_face3d.arrays import Floats, Indices, Mask
 from somascope_face3d.calibration import Calibration, Method
 from somascope_face3d.methods import NEEDS, Measures, distances, measure
 from somascope_face3d.template import Templates, grid_of, model_version
+from somascope_shared.arrays import Floats, Indices, Mask
 from somascope_shared.compute import torch_device
 from somascope_shared.settings import Settings
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 import cv2
 import numpy as np
 
-from somascope_face3d.arrays import Floats
 from somascope_face3d.comparison import Comparison
 from somascope_face3d.grid import PITCH_MM, Grid, to_nodes
 from somascope_face3d.model import LANDMARKS
 from somascope_shared import pictures
+from somascope_shared.arrays import Floats
 from somascope_shared.pictures import BLUE, GREEN, ORANGE, PAPER, VERMILION, Colour, Picture
 
 ZOOM = 6

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
-from somascope_face3d.arrays import Floats
+from somascope_shared.arrays import Floats
 
 MOST_LABELS = 40
 MOST_CELLS = 600

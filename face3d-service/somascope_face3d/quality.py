@@ -5,10 +5,10 @@ from typing import get_args
 
 import numpy as np
 
-from somascope_face3d.arrays import Floats, Mask
 from somascope_face3d.calibration import Grade
 from somascope_face3d.fit import Fit
 from somascope_face3d.model import face_model
+from somascope_shared.arrays import Floats, Mask
 from somascope_shared.errors import Refusal
 
 GRADES: tuple[Grade, ...] = get_args(Grade)  # best first: a pair is as good as its worse scan

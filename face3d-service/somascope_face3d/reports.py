@@ -7,7 +7,6 @@ from pydantic_core import to_json
 from scipy import ndimage
 
 from somascope_face3d import residual
-from somascope_face3d.arrays import Floats
 from somascope_face3d.calibration import Grade, Rule
 from somascope_face3d.comparison import Comparison
 from somascope_face3d.face import Face
@@ -23,6 +22,7 @@ from somascope_face3d.schemas import (
     Span,
     Verdict,
 )
+from somascope_shared.arrays import Floats
 from somascope_shared.pictures import encode_png
 from somascope_shared.sheets import write_csv
 

@@ -7,9 +7,10 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from somascope_face3d.arrays import Floats, kernel
 from somascope_face3d.grid import COLUMNS, PITCH_MM, X_MM, Y_MM
 from somascope_face3d.model import LANDMARKS
+from somascope_shared.arrays import Floats
+from somascope_shared.compiled import compiled
 
 _NOSE = (Y_MM > -14) & (Y_MM < 42) & (np.abs(X_MM) < 24 - 0.25 * np.maximum(Y_MM, 0))
 REGIONS = {
@@ -78,7 +79,7 @@ def spans_mm(landmarks_mm: Floats) -> Floats:
     return np.asarray(np.linalg.norm(spans, axis=-1))
 
 
-@kernel
+@compiled
 def _search(one: Floats, others: Floats, window: Floats, start: int, found: Floats) -> None:
     """Each face moves half the shift, so that the result is the same either way round."""
     size = len(window)
@@ -106,7 +107,7 @@ def _search(one: Floats, others: Floats, window: Floats, start: int, found: Floa
         found[n, 3], found[n, 4], found[n, 5] = shared, absolute / shared, abs(least)
 
 
-@kernel
+@compiled
 def _spread(
     one: Floats,
     other: Floats,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somascope_face3d.arrays import Floats, Indices
+from somascope_shared.arrays import Floats, Indices
 from somascope_shared.errors import Refusal
 
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0}

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from somascope_face3d.arrays import Floats
 from somascope_face3d.geometry import unit
 from somascope_face3d.model import face_model
+from somascope_shared.arrays import Floats
 
 # Skin moves a little from day to day, and noisy sensors also bend what they see.
 SKIN_WARP_MM, WARP_PER_NOISE = 0.35, 0.9

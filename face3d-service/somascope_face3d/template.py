@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from somascope_face3d import gmds, grid
-from somascope_face3d.arrays import Floats
 from somascope_face3d.face import Face
 from somascope_face3d.model import WEIGHTS
 from somascope_face3d.quality import GRADES
+from somascope_shared.arrays import Floats
 
 REVISION = 1  # raise it when a change to the code changes the templates or their scores
 SIZE = 64

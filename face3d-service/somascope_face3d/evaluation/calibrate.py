@@ -5,11 +5,11 @@ from itertools import product
 import numpy as np
 from scipy.special import gammaincinv
 
-from somascope_face3d.arrays import Floats, Indices, Mask
 from somascope_face3d.calibration import Calibration, Curve, Method
 from somascope_face3d.evaluation.metrics import equal_error_rate
 from somascope_face3d.methods import Measures, cascade, distances
 from somascope_face3d.quality import GRADES
+from somascope_shared.arrays import Floats, Indices, Mask
 
 HIGHEST_RATE = 0.1
 FEWEST_GENUINE = 30

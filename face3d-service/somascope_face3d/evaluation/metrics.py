@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from somascope_face3d.arrays import Floats, Indices, Mask
+from somascope_shared.arrays import Floats, Indices, Mask
 
 RESAMPLES = 300
 INTERVAL_STEPS = 300

@@ -9,7 +9,6 @@ from typing import Self
 import numpy as np
 
 from somascope_face3d import plots
-from somascope_face3d.arrays import Floats, Indices, Mask
 from somascope_face3d.calibration import Calibration, Method, Rate, Rule
 from somascope_face3d.evaluation import metrics
 from somascope_face3d.evaluation.calibrate import calibrate
@@ -19,6 +18,7 @@ from somascope_face3d.methods import Measures
 from somascope_face3d.pairs import distance_matrix, pair_grades, with_refused
 from somascope_face3d.quality import GRADES
 from somascope_face3d.reports import matrix_csv
+from somascope_shared.arrays import Floats, Indices, Mask
 from somascope_shared.errors import Refusal
 from somascope_shared.sheets import write_csv
 

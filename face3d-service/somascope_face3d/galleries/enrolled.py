@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from sqlalchemy import ColumnElement, Select, select, update
 
-from somascope_face3d.arrays import Floats
 from somascope_face3d.camera import Camera
 from somascope_face3d.face import Face
 from somascope_face3d.galleries.records import mark_changed
@@ -21,6 +20,7 @@ from somascope_face3d.template import (
     make_template,
     model_version,
 )
+from somascope_shared.arrays import Floats
 from somascope_shared.backend import get_backend
 from somascope_shared.errors import Refusal
 from somascope_shared.operations import Run

@@ -8,7 +8,6 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from somascope_face3d import methods, reports
-from somascope_face3d.arrays import Floats
 from somascope_face3d.calibration import (
     SEARCH_RATE,
     VERIFY_RATE,
@@ -37,6 +36,7 @@ from somascope_face3d.pictures import draw_faces
 from somascope_face3d.quality import GRADES
 from somascope_face3d.schemas import Verdict
 from somascope_face3d.template import Template, Templates, make_template
+from somascope_shared.arrays import Floats
 from somascope_shared.errors import Refusal
 from somascope_shared.operations import Run
 from somascope_shared.pictures import encode_png

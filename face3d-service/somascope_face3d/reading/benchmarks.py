@@ -9,9 +9,9 @@ from typing import IO
 
 import numpy as np
 
-from somascope_face3d.arrays import Floats, Mask
 from somascope_face3d.reading.images import despike
 from somascope_face3d.scan import MOST_POINTS, Scan, too_many_points
+from somascope_shared.arrays import Floats, Mask
 
 ABS_MISSING = -999_999
 ABS_BYTES_PER_PIXEL = 100  # four numbers as text; the bound on what a .gz may unpack to

@@ -8,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from somascope_face3d.arrays import Floats
+from somascope_shared.arrays import Floats
 
 STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
 

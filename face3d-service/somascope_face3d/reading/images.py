@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from somascope_face3d.arrays import Floats, Mask
 from somascope_face3d.camera import Camera
 from somascope_face3d.scan import MOST_POINTS, Scan, too_many_points
+from somascope_shared.arrays import Floats, Mask
 from somascope_shared.errors import Refusal
 from somascope_shared.photos import open_image
 from somascope_shared.uploads import Upload

@@ -6,8 +6,8 @@ from typing import Literal, Self
 import numpy as np
 from numpy.random import Generator
 
-from somascope_face3d.arrays import Floats
 from somascope_face3d.model import Head
+from somascope_shared.arrays import Floats
 
 Expression = Literal["neutral", "mild", "open"]
 

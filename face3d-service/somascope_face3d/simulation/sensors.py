@@ -10,11 +10,11 @@ from numpy.random import Generator
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from somascope_face3d.arrays import Floats, Indices
 from somascope_face3d.camera import Camera
 from somascope_face3d.geometry import Pose, rasterise, vertex_normals
 from somascope_face3d.reading.images import from_image
 from somascope_face3d.scan import Scan
+from somascope_shared.arrays import Floats, Indices, Mask
 
 DISTANCE_MM = 900.0
 VIEW_MM = (320, 260)
@@ -153,7 +153,7 @@ def _ripple(rng: Generator, sensor: Sensor, width_mm: float) -> Floats:
 
 def _blot(
     rng: Generator, sensor: Sensor, centre: tuple[float, ...], radii_mm: tuple[float, float]
-) -> np.typing.NDArray[np.bool_]:
+) -> Mask:
     """An ellipse, centred at these shares of the image's width and height."""
     rows, columns = sensor.shape
     y, x = np.ogrid[:rows, :columns]

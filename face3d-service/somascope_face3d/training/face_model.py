@@ -10,9 +10,9 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
-from somascope_face3d.arrays import Floats, Indices, Mask
 from somascope_face3d.geometry import rasterise, vertex_areas, vertex_normals
 from somascope_face3d.model import LANDMARKS, FaceModel, Head
+from somascope_shared.arrays import Floats, Indices, Mask
 
 IDENTITY_MODES = 120
 WARP_MODES = 36

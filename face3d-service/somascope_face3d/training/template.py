@@ -7,13 +7,13 @@ from itertools import combinations
 import numpy as np
 from scipy.optimize import minimize
 
-from somascope_face3d.arrays import Floats, Indices
 from somascope_face3d.face import find_face
 from somascope_face3d.methods import clues
 from somascope_face3d.model import Head
 from somascope_face3d.quality import GRADES
 from somascope_face3d.simulation.study import Setting, study
 from somascope_face3d.template import SIZE, TEMPLATE, Learnt, Templates, as_fitted, widen
+from somascope_shared.arrays import Floats, Indices
 from somascope_shared.errors import Refusal
 
 EM_ROUNDS = 25
