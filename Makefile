@@ -1,7 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TOOLS := $(CURDIR)/.tools
+PYTEST := PATH="$$PATH:$(TOOLS)/bin$$(printf ':%s' /usr/lib/postgresql/*/bin)" $(BIN)/pytest
 
-.PHONY: demo up test lint setup redis browser
+# pip compiles nothing ahead, since most of what it installs is never imported. Python then does so
+# on first import, and must be allowed to keep the result.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo up setup test test-images pytest lint bench evaluate redis programs
 
 ## Install, start the suite, send a sample to each service, and stop.
 demo: .venv/installed-all redis
@@ -15,11 +21,25 @@ up: .venv/installed-all redis
 setup: .venv/installed-all redis
 	-$(BIN)/somascope models pull
 
-## Install, lint, check types and run every test.
+## Install, lint, check types and run the tests.
 test:
-	@$(MAKE) --no-print-directory -j2 lint browser
+	@$(MAKE) --no-print-directory -j2 lint pytest
+
+## Install the two worker images' libraries afresh, and send every service's samples through each.
+test-images: .venv/installed-dev programs
+	$(PYTEST) -m images tests/deploy $(ARGS)
+
+## Time each service beside its peers.
+bench: .venv/installed-dev redis
+	$(BIN)/python -m benchmarks $(ARGS)
+
+## Score each service on the data sets in a folder: `make evaluate DATA=folder`.
+evaluate: .venv/installed-dev
+	$(BIN)/python -m benchmarks.evaluate $(DATA) $(ARGS)
+
+pytest: .venv/installed-dev programs
 	@$(has-browser) || $(BIN)/playwright install chromium
-	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+	$(PYTEST) -n 2 --dist loadgroup $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -28,7 +48,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[$*]'
 	touch $@
 
 $(BIN)/pip:
@@ -46,6 +66,14 @@ redis:
 		{ $(call apt-install,redis-server); } || echo 'No Redis here: using the bundled Valkey.'
 
 has-browser = { command -v chromium || command -v google-chrome; } >/dev/null
+has-postgres = { command -v initdb || ls /usr/lib/postgresql/*/bin/initdb; } >/dev/null 2>&1
 
-browser: redis
+# What the tests run besides Python. A test whose program cannot be had here is skipped.
+programs: redis
 	@$(has-browser) || { $(call apt-install,chromium curl fonts-liberation); } || true
+	@$(has-postgres) || { $(call apt-install,postgresql); } || true
+	@[ -d "$(TOOLS)/conda-meta" ] || ! command -v micromamba >/dev/null || { rm -rf "$(TOOLS)" && \
+		micromamba create --quiet --yes --prefix "$(TOOLS)" --override-channels --channel conda-forge \
+		caddy=2 docker-compose=5 kustomize=5 seaweedfs=4; } || true
+	@[ -x "$(TOOLS)/bin/dockerfile-utils" ] || ! command -v npm >/dev/null || \
+		npm install --silent --global --prefix "$(TOOLS)" --ignore-scripts dockerfile-utils@0.16 || true
