@@ -37,6 +37,12 @@ bench: .venv/installed-dev redis
 evaluate: .venv/installed-dev
 	$(BIN)/python -m benchmarks.evaluate $(DATA) $(ARGS)
 
+## Copy an example, filling each empty value with a random secret. An existing file is kept.
+.env deploy/kubernetes/site/secrets.env:
+	@umask 077 && set -C && while IFS= read -r line; do case "$$line" in \
+		[A-Z]*=) echo "$$line$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')" ;; \
+		*) echo "$$line" ;; esac; done < $@.example > $@
+
 pytest: .venv/installed-dev programs
 	@$(has-browser) || $(BIN)/playwright install chromium
 	$(PYTEST) -n 2 --dist loadgroup $(ARGS)

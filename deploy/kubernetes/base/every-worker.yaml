@@ -1,0 +1,22 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: any}
+spec:
+  template:
+    spec:
+      terminationGracePeriodSeconds: 60 # keep it longer than SOMASCOPE_DRAIN_S
+      containers:
+        - name: main
+          resources:
+            requests: {cpu: "1", memory: 3Gi}
+            limits: {memory: 6Gi}
+          livenessProbe:
+            exec:
+              command: [sh, -c, "find /tmp/somascope-worker.alive -mmin -1 | grep -q ."]
+            initialDelaySeconds: 120
+            periodSeconds: 30
+            timeoutSeconds: 5
+          volumeMounts:
+            - {name: models, mountPath: /srv/models}
+      volumes:
+        - {name: models, emptyDir: {}}

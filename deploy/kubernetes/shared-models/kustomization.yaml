@@ -1,0 +1,7 @@
+# One models folder for every pod that reads one: for weights of your own, or a closed network.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources: [claim.yaml]
+patches:
+  - path: mount.yaml
+    target: {kind: Deployment, name: worker|gpu-worker|matti}
