@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somascope_hair.arrays import Floats, Indices, dot, norm, square_to, unit
 from somascope_hair.hairs import Hairs
 from somascope_hair.pairing import best_pairs, near_pairs
 from somascope_hair.registration.warp import Warp
+from somascope_hair.vectors import dot, norm, square_to, unit
+from somascope_shared.arrays import Floats, Indices
 
 SEARCH_UM = 200
 # The spread of a root's position between visits. It is larger along the hair, where the shaft

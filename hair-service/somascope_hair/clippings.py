@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from somascope_hair.arrays import Floats, Indices, as_complex
 from somascope_hair.detection.shafts import skin_shade
 from somascope_hair.hairs import Hairs
 from somascope_hair.pairing import nearest
 from somascope_hair.photo import Photo
+from somascope_hair.vectors import as_complex
+from somascope_shared.arrays import Floats, Indices
 
 FEWEST_KNOWN = 8
 NEIGHBOURS = 12

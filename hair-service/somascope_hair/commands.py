@@ -11,13 +11,11 @@ import click
 
 from somascope_hair.models import BUILT_IN, BUILT_IN_MODEL, MODEL_NAME, model_path, registered
 from somascope_hair.vocabulary import Filter, Method, Preprocessing
+from somascope_shared.paths import FILE, FOLDER, NEW_FILE, NEW_FOLDER
 
 if TYPE_CHECKING:
     from somascope_hair.evaluation.trials import Table
 
-FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 SCALE = click.FloatRange(1, 40)
 FINE_TUNING_RATE = 0.0007
 
@@ -142,7 +140,7 @@ def models() -> None:
 
 
 @commands.command()
-@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("folder", type=NEW_FOLDER)
 @click.option(
     "--pairs", type=click.IntRange(1), default=8, show_default=True, help="Of each difficulty."
 )
@@ -225,11 +223,9 @@ def evaluate(
             click.echo(f"{accepted} of {tried} pairs of different sites were accepted.\n")
     if roc:
         curves = trials.roc_curves(detected, kind, preprocessing)
-        draw(curves, roc)
+        roc.write_bytes(draw(curves))
         for curve in curves:
-            click.echo(
-                f"{curve.name}: area {curve.area:.3f}, best at {curve.thresholds[curve.best]:.3g}"
-            )
+            click.echo(f"{curve.name}: {curve.summary}")
 
 
 def _print(title: str, table: "Table") -> None:

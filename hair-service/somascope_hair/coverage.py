@@ -5,11 +5,12 @@ from functools import cache
 import cv2
 import numpy as np
 
-from somascope_hair.arrays import Flags, Pixels, Points
 from somascope_hair.hairs import Hairs
 from somascope_hair.masks import hair_mask
 from somascope_hair.photo import Photo
 from somascope_hair.regions import area_mm2, inside
+from somascope_hair.vectors import Points
+from somascope_shared.arrays import Mask, Pixels
 from somascope_shared.errors import Refusal
 
 SHAFT_UM_PER_PX = 26.0
@@ -65,7 +66,7 @@ def unexplained_mm(photo: Photo, hairs: Hairs, roi: Points | None) -> float:
     return float(inside(outline, roi).sum()) / 2 * SHAFT_UM_PER_PX / 1000
 
 
-def _long_ridges(grey: Pixels) -> Flags:
+def _long_ridges(grey: Pixels) -> Mask:
     """Where a line at some bearing stands out from both its flanks all along `STRAIGHT_UM`."""
     # Levels under about 10 are mostly noise, which a plain logarithm would magnify.
     steps = (STEPS_PER_E * np.log1p(np.arange(256) / 10)).round().astype(np.uint8)

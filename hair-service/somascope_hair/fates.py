@@ -6,13 +6,14 @@ from typing import Literal
 
 import numpy as np
 
-from somascope_hair.arrays import Flags, Floats, Indices, Points, as_points, square_to, unit
 from somascope_hair.clippings import rooted_log_odds
 from somascope_hair.detection.shafts import skin_shade
 from somascope_hair.hairs import CONFIDENT, PATH_POINTS, Hairs, along_paths
 from somascope_hair.pairing import nearest
 from somascope_hair.photo import Photo
+from somascope_hair.vectors import Points, as_points, square_to, unit
 from somascope_hair.vocabulary import Fate, Intervention, Reason
+from somascope_shared.arrays import Floats, Indices, Mask
 
 # Two measurements of an unchanged hair differ by less than the larger of these.
 SAME_LENGTH_UM = 55.0
@@ -83,7 +84,7 @@ def paired_verdict(
 
 def looks_the_same(
     longer: Photo, hairs: Hairs, shorter_um: Floats, other: Photo, carry: Callable[[Points], Points]
-) -> Flags:
+) -> Mask:
     """Whether both photographs show the same thing where each hair is said to have changed.
 
     In a bundle, the slightest change of light can give a root its neighbour's tip.
@@ -118,7 +119,7 @@ def lone_verdicts(
     remains = _remains(
         other, sites, unit(carry(hairs.roots + hairs.directions) - sites), hairs.contrast
     )
-    doubts: dict[Reason, Flags] = {
+    doubts: dict[Reason, Mask] = {
         "site_at_edge": ~(
             other.photo.contains(sites, EDGE_UM) & own.photo.contains(hairs.roots, EDGE_UM)
         ),

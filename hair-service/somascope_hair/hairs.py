@@ -7,8 +7,10 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from somascope_hair.arrays import Flags, Floats, Indices, Points, Rows, norm, unit
 from somascope_hair.pairing import near_pairs
+from somascope_hair.rows import Rows
+from somascope_hair.vectors import Points, norm, unit
+from somascope_shared.arrays import Floats, Indices, Mask
 
 PATH_POINTS = 9
 CONFIDENT = 0.45
@@ -28,7 +30,7 @@ class Hairs(Rows):
     confidence: Floats
     polarity: Floats
     """The log-odds that root and tip are the right way round."""
-    clipped: Flags
+    clipped: Mask
     """The shaft runs out of the photograph, so its length is a lower bound."""
 
     @property
@@ -51,7 +53,7 @@ class Hairs(Rows):
         """As measured had each pixel been `factor` times as many µm."""
         return replace(self, length_um=self.length_um * factor, width_um=self.width_um * factor)
 
-    def turned(self, which: Flags) -> Self:
+    def turned(self, which: Mask) -> Self:
         """With root and tip exchanged on some."""
         return replace(
             self,

@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel, FiniteFloat, model_validator
 
-from somascope_hair.arrays import Flags, Pixels, Points
 from somascope_hair.photo import Photo, within
+from somascope_hair.vectors import Points
+from somascope_shared.arrays import Mask, Pixels
 from somascope_shared.errors import Refusal
 from somascope_shared.fields import Model
 from somascope_shared.photos import read_photo
@@ -40,7 +41,7 @@ class Labelled:
             )
         return photo
 
-    def doubtful(self, ends: Points, size: tuple[int, int]) -> Flags:
+    def doubtful(self, ends: Points, size: tuple[int, int]) -> Mask:
         """Which hairs have a root-to-tip box that comes within `STRIP_PX` of an edge."""
         low, high = ends.min(axis=1)[:, None], ends.max(axis=1)[:, None]
         edges = self._edges(size)

@@ -3,14 +3,14 @@
 import cv2
 import numpy as np
 
-from somascope_hair.arrays import Flags, Pixels
 from somascope_hair.hairs import Hairs
 from somascope_hair.photo import Photo
+from somascope_shared.arrays import Mask, Pixels
 
 
 def hair_mask(
     photo: Photo, hairs: Hairs, view: Photo, margin_um: float, buried_um: float = 0
-) -> Flags:
+) -> Mask:
     """The pixels of `view`, a rescaling of `photo`, that its hairs cover.
 
     `buried_um` extends each hair backward, over the shaft that shows through the skin.
@@ -25,7 +25,7 @@ def hair_mask(
     return mask > 0
 
 
-def masked_blur(values: Pixels, known: Flags, sigma_px: float) -> Pixels:
+def masked_blur(values: Pixels, known: Mask, sigma_px: float) -> Pixels:
     """A Gaussian average of the known pixels of a one-channel picture."""
     weights = known.astype(np.float32)
     total, weight = (cv2.GaussianBlur(v, (0, 0), sigma_px) for v in (values * weights, weights))

@@ -9,13 +9,14 @@ from typing import Self
 import cv2
 import numpy as np
 
-from somascope_hair.arrays import Floats, Points
 from somascope_hair.photo import Photo
 from somascope_hair.schemas import DetectResult, Hair, TrackedHair
 from somascope_hair.skin import NOTICEABLE, SkinMaps
+from somascope_hair.vectors import Points
 from somascope_hair.views import Views
 from somascope_hair.vocabulary import Fate
 from somascope_shared import pictures
+from somascope_shared.arrays import Floats, Indices
 from somascope_shared.pictures import Colour, Picture, captioned, side_by_side
 
 FATE_COLOURS: dict[Fate, Colour] = {
@@ -81,7 +82,7 @@ class Canvas:
                 FRACTION_BITS,
             )
 
-    def _circle(self, centre: Points, radius: int, colour: Colour, thickness: int) -> None:
+    def _circle(self, centre: Indices, radius: int, colour: Colour, thickness: int) -> None:
         cv2.circle(
             self.view.pixels,
             centre.tolist(),
@@ -92,7 +93,7 @@ class Canvas:
             FRACTION_BITS,
         )
 
-    def _fixed(self, points: Points) -> np.ndarray:
+    def _fixed(self, points: Points) -> Indices:
         return np.asarray(self.photo.points_in(self.view, points) * 2**FRACTION_BITS, np.int32)
 
 

@@ -5,7 +5,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 
-from somascope_hair.arrays import Floats, Indices, norm
+from somascope_hair.vectors import norm
+from somascope_shared.arrays import Floats, Indices
 
 
 def near_pairs(first: Floats, second: Floats, radius: float) -> tuple[Indices, Indices]:

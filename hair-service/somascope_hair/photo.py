@@ -6,7 +6,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from somascope_hair.arrays import Flags, Floats, Pixels, Points
+from somascope_hair.vectors import Points
+from somascope_shared.arrays import Floats, Mask, Pixels
 
 WORKING_UM_PER_PX = 13.0
 """Fine enough to part two touching hairs, and the scale at which the detector was trained."""
@@ -31,7 +32,7 @@ class Photo:
     def extent_um(self) -> tuple[float, float]:
         return self.size[0] * self.um_per_px, self.size[1] * self.um_per_px
 
-    def contains(self, points: Points, margin_um: Floats | float = 0) -> Flags:
+    def contains(self, points: Points, margin_um: Floats | float = 0) -> Mask:
         return within(points, self.size, margin_um / self.um_per_px)
 
     def at(self, um_per_px: float) -> "Photo":
@@ -74,7 +75,7 @@ class Photo:
         return cv2.divide(self.pixels, total, scale=255, dtype=cv2.CV_8U)
 
 
-def within(points: Points, size: tuple[int, int], margin_px: Floats | float = 0) -> Flags:
+def within(points: Points, size: tuple[int, int], margin_px: Floats | float = 0) -> Mask:
     """Which points lie in a picture of `size` columns and rows, `margin_px` clear of its edge."""
     inside = (points >= margin_px - 0.5) & (points <= np.array(size) - 0.5 - margin_px)
     return np.asarray(inside.all(axis=-1))

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from somascope_hair.arrays import Points, as_complex
 from somascope_hair.hairs import Hairs, follicular_units
 from somascope_hair.regions import LATTICE_SIDE, inside
 from somascope_hair.schemas import Evidence, Hair, Registration, TrackedHair
 from somascope_hair.tracking import Tracking
+from somascope_hair.vectors import Points, as_complex
 from somascope_hair.views import Views
 
 

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from somascope_hair.arrays import Flags, Points
 from somascope_hair.requests import corners
+from somascope_hair.vectors import Points
+from somascope_shared.arrays import Mask
 from somascope_shared.errors import Refusal
 
 LATTICE_SIDE = 100
@@ -33,7 +34,7 @@ def dense_map(carry: Callable[[Points], Points], size: tuple[int, int]) -> Point
     return fine[step : step + size[1], step : step + size[0]]
 
 
-def inside(points: Points, outline: Points | None) -> Flags:
+def inside(points: Points, outline: Points | None) -> Mask:
     """By the even-odd rule. With no polygon, everything is inside."""
     if outline is None:
         return np.ones(points.shape[:-1], bool)
@@ -49,7 +50,7 @@ def area_mm2(
     size: tuple[int, int],
     um_per_px: float,
     roi: Points | None,
-    shown: Callable[[Points], Flags] | None = None,
+    shown: Callable[[Points], Mask] | None = None,
 ) -> float:
     """The area of a photograph that is in `roi` and `shown`. Refuses one too small to measure."""
     low, high = np.full(2, -0.5), np.array(size) - 0.5

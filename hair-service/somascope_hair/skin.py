@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from somascope_hair.arrays import Flags, Floats, Pixels, Points
 from somascope_hair.hairs import Hairs
 from somascope_hair.masks import hair_mask, masked_blur
 from somascope_hair.photo import Photo, sample, within
 from somascope_hair.regions import dense_map, inside
 from somascope_hair.registration.warp import quadratic_terms
 from somascope_hair.schemas import SkinChange
+from somascope_hair.vectors import Points
 from somascope_hair.views import Views
+from somascope_shared.arrays import Floats, Mask, Pixels
 from somascope_shared.errors import Refusal
 
 FINEST_UM_PER_PX = 52.0
@@ -31,7 +32,7 @@ class SkinMaps:
     um_per_px: float
     redness: Floats
     pigment: Floats
-    region: Flags
+    region: Mask
 
     def summary(self) -> SkinChange:
         measured = self.region & np.isfinite(self.redness)
@@ -110,7 +111,7 @@ def _absorbance(photo: Photo, hairs: Hairs, view: Photo) -> Pixels:
     return np.asarray(-100 * GAMMA * np.log10(levels / 255))
 
 
-def _shading(change: Pixels, grid: Points, known: Flags) -> Floats:
+def _shading(change: Pixels, grid: Points, known: Mask) -> Floats:
     """The quadratic surface that most of the skin follows; patches of real change drop out."""
     terms = quadratic_terms(*np.moveaxis(grid / max(change.shape) - 0.5, -1, 0))
     step = max(1, int(known.sum()) // 2000)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from somascope_hair.arrays import Floats, Indices, norm
 from somascope_hair.assignment import assign
 from somascope_hair.correlation.matching import Matches, match
 from somascope_hair.fates import SAME, Verdict, Visit, lone_verdicts, looks_the_same, paired_verdict
@@ -14,8 +13,10 @@ from somascope_hair.pairing import nearest_pairs
 from somascope_hair.photo import Photo, within
 from somascope_hair.registration.register import different_sites, register
 from somascope_hair.registration.warp import Fit
+from somascope_hair.vectors import norm
 from somascope_hair.views import Views
 from somascope_hair.vocabulary import Filter, Intervention, Preprocessing
+from somascope_shared.arrays import Floats, Indices
 
 PEAK_TO_ROOT_UM = 90
 """A correlation peak is measured as the hair that was detected within this distance of it."""

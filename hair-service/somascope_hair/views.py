@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from somascope_hair.arrays import Flags, Points
 from somascope_hair.photo import Photo, within
 from somascope_hair.regions import area_mm2, lattice
 from somascope_hair.registration.warp import Warp
+from somascope_hair.vectors import Points
+from somascope_shared.arrays import Mask
 
 SMALLEST_ZOOM = 0.01
 """A smaller change of size is as likely to be skin stretching, which does not stretch hair."""
@@ -32,7 +33,7 @@ class Views:
     def backward(self, points: Points) -> Points:
         return self.warp.inverse(points * self.um_per_px[1]) / self.um_per_px[0]
 
-    def shared(self, points: Points) -> Flags:
+    def shared(self, points: Points) -> Mask:
         """Which points of the earlier photograph the later one shows too."""
         return within(points, self.sizes[0]) & within(self.forward(points), self.sizes[1])
 

@@ -2,9 +2,8 @@ import pytest
 from scipy import stats
 
 from somascope_hair.studies.schemas import VisitFacts, VisitSummary
-from somascope_hair.studies.series import visit_order
 from somascope_hair.studies.statistics import Cell, Observation, effects, estimates, subject_means
-from somascope_hair.studies.timepoints import timepoints
+from somascope_hair.studies.timepoints import timepoints, visit_order
 
 CELL = Cell("stubble_length_um", "day 0", "after")
 FACTS = {"subject": "s", "site": "x", "product": "A"}

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from somascope_hair.arrays import Floats, Pixels
 from somascope_hair.vocabulary import Filter
+from somascope_shared.arrays import Floats, Pixels
 
 POWERS = {"kth_law": 0.3, "phase_only": 0.0}
 """The k to which each spectrum's magnitude is raised. At 1 this would be the matched filter."""

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from somascope_hair.arrays import Indices
 from somascope_hair.correlation.preprocessing import preprocess
 from somascope_hair.correlation.search import UM_PER_PX, Peaks, align, seek
 from somascope_hair.correlation.validation import Check, check
 from somascope_hair.hairs import Hairs
 from somascope_hair.photo import Photo
 from somascope_hair.vocabulary import Filter, Preprocessing
+from somascope_shared.arrays import Indices
 
 
 @dataclass(frozen=True)

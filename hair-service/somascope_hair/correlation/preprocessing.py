@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
-from somascope_hair.arrays import Pixels, Points
+from somascope_hair.vectors import Points
 from somascope_hair.vocabulary import Preprocessing
+from somascope_shared.arrays import Pixels
 
 NEAREST = 5
 """Of the nine pixels in a 3 x 3 window."""

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from somascope_hair.arrays import Floats, Pixels, Points, Rows
 from somascope_hair.correlation.filters import Peak, correlate, highest_peak
+from somascope_hair.rows import Rows
+from somascope_hair.vectors import Points
 from somascope_hair.vocabulary import Filter
+from somascope_shared.arrays import Floats, Pixels
 
 UM_PER_PX = 20.0
 TEMPLATES_UM = (640, 960, 1280)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somascope_hair.arrays import Flags, Floats, norm
 from somascope_hair.registration.warp import quadratic_terms
+from somascope_hair.vectors import norm
+from somascope_shared.arrays import Floats, Mask
 
 # From the ROC curves that `somascope hair evaluate --roc` draws for simulated pairs. There
 # R² only sets a floor that sound alignments clear: it is the share that exposes wrong ones.
@@ -27,7 +28,7 @@ class Check:
     """The variance of the valid displacements, of which `r_squared` is the share explained."""
 
     @property
-    def valid(self) -> Flags:
+    def valid(self) -> Mask:
         return self.squared_residual_um2 <= SQUARED_RESIDUAL_UM2
 
     @property

@@ -10,9 +10,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from somascope_hair.arrays import Floats
 from somascope_hair.detection.votes import Ends, gather
 from somascope_hair.photo import SKIN_LEVEL, Photo
+from somascope_shared.arrays import Floats
 from somascope_shared.compute import onnx_session
 
 INPUT_SPREAD = 64

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import ndtr
 
-from somascope_hair.arrays import Flags, Floats, as_complex, as_points, square_to, unit
 from somascope_hair.hairs import evenly_spaced
 from somascope_hair.photo import Photo
+from somascope_hair.vectors import as_complex, as_points, square_to, unit
+from somascope_shared.arrays import Complexes, Floats, Mask
 
 PROFILE_STEP_UM = 7.0
 PROFILE_STEPS = 24
@@ -38,7 +39,7 @@ def skin_shade(photo: Photo, places_um: Floats) -> Floats:
     return np.asarray(np.median(photo.grey_at(places_um[:, None] + as_points(spiral)), axis=1))
 
 
-def measure_sections(photo: Photo, paths_um: Floats, solid: Flags | None = None) -> Sections:
+def measure_sections(photo: Photo, paths_um: Floats, solid: Mask | None = None) -> Sections:
     """Each hair's full width at half contrast, less what the lens's blur adds to it.
 
     `solid` marks the hairs that are sure enough to be taken for a touching neighbour.
@@ -74,7 +75,7 @@ def measure_sections(photo: Photo, paths_um: Floats, solid: Flags | None = None)
     return Sections(_deblurred(span_um, slope), np.log(shaft / np.maximum(skin, 1)))
 
 
-def _on_another(paths_um: Floats, solid: Flags | None, points_um: Floats) -> Flags:
+def _on_another(paths_um: Floats, solid: Mask | None, points_um: Floats) -> Mask:
     """Which of each hair's (hairs, points, 2) are nearer to another hair's axis than to its own."""
     if solid is None or not solid.any():
         return np.zeros(points_um.shape[:2], bool)
@@ -140,7 +141,7 @@ def trace(photo: Photo, starts_um: Floats, headings: Floats) -> tuple[Floats, Fl
     return np.array([evenly_spaced(path) for path in ended]), lengths
 
 
-def _line_contrast(photo: Photo, points: np.ndarray, headings: np.ndarray) -> Floats:
+def _line_contrast(photo: Photo, points: Complexes, headings: Complexes) -> Floats:
     """The shade along a line less that beside it. Points and headings are complex."""
     offsets = 1j * np.array([-15, 0, 15, -95, 95])
     grey = photo.grey_at(as_points(points[..., None] + headings[..., None] * offsets))

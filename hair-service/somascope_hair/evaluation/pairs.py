@@ -6,12 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from somascope_hair.arrays import Flags, Floats, Indices, Points, norm
 from somascope_hair.evaluation.photographs import TOLERANCE_UM
 from somascope_hair.pairing import best_pairs, near_pairs, nearest_pairs
 from somascope_hair.photo import Photo
 from somascope_hair.simulation.camera import Shot
 from somascope_hair.tracking import Tracking
+from somascope_hair.vectors import Points, norm
+from somascope_shared.arrays import Floats, Indices, Mask
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class TruePair:
     """(hairs, 2, 2): before and after, NaN at a visit where the hair does not exist."""
     length_um: Floats
     """(hairs, 2)."""
-    shared: Flags
+    shared: Mask
     """Whose site lies in both photographs."""
 
     @classmethod
@@ -48,10 +49,10 @@ class TruePair:
         )
 
     @property
-    def persisting(self) -> Flags:
+    def persisting(self) -> Mask:
         return np.asarray(self.shared & np.isfinite(self.length_um).all(axis=1))
 
-    def only_at(self, visit: int) -> Flags:
+    def only_at(self, visit: int) -> Mask:
         return self.shared & np.isnan(self.length_um[:, 1 - visit])
 
 

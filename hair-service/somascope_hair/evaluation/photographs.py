@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somascope_hair.arrays import Floats, norm
 from somascope_hair.hairs import Hairs
 from somascope_hair.labels import Labelled
 from somascope_hair.pairing import nearest_pairs
+from somascope_hair.vectors import norm
+from somascope_shared.arrays import Floats
 
 TOLERANCE_UM = 100
 """A reported root is right within this distance of a labelled one."""

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from somascope_hair.arrays import Flags, Floats
 from somascope_hair.correlation.matching import Matches
 from somascope_hair.evaluation.pairs import TruePair, right_matches
 from somascope_hair.hairs import Hairs
+from somascope_shared.arrays import Floats, Mask
+from somascope_shared.charts import chart
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Curve:
     true_share: Floats
 
     @classmethod
-    def of(cls, name: str, scores: Floats, right: Flags, *, low_is_good: bool = False) -> "Curve":
+    def of(cls, name: str, scores: Floats, right: Mask, *, low_is_good: bool = False) -> "Curve":
         """The shares of wrong and of right cases that each threshold lets through."""
         sign = 1 if low_is_good else -1
         levels = np.unique(sign * scores)
@@ -39,6 +39,10 @@ class Curve:
     def best(self) -> int:
         """The row of the threshold that best parts right from wrong, by Youden's index."""
         return int(np.argmax(self.true_share - self.false_share))
+
+    @property
+    def summary(self) -> str:
+        return f"area {self.area:.3f}, best at {self.thresholds[self.best]:.3g}"
 
 
 def curves(trials: Iterable[tuple[TruePair | None, Hairs, Matches]]) -> list[Curve]:
@@ -67,12 +71,13 @@ def curves(trials: Iterable[tuple[TruePair | None, Hairs, Matches]]) -> list[Cur
     ]
 
 
-def draw(drawn: list[Curve], path: Path) -> None:
-    figure = Figure(figsize=(11, 5), layout="constrained")
+@chart
+def draw(drawn: list[Curve]) -> Figure:
+    figure = Figure(figsize=(11, 5))
     panels = dict(zip(("match", "alignment"), figure.subplots(1, 2), strict=True))
     for curve in drawn:
         subject, _, measure = curve.name.partition(": ")
-        label = f"{measure}: area {curve.area:.3f}, best at {curve.thresholds[curve.best]:.3g}"
+        label = f"{measure}: {curve.summary}"
         x, y = np.append(0, curve.false_share), np.append(0, curve.true_share)
         panels[subject].plot(x, y, "-o", markevery=[curve.best + 1], label=label)
     for subject, axes in panels.items():
@@ -80,4 +85,4 @@ def draw(drawn: list[Curve], path: Path) -> None:
             title=f"Judging each {subject}", xlabel="Wrong ones kept", ylabel="Right ones kept"
         )
         axes.legend(loc="lower right")
-    figure.savefig(path)
+    return figure

@@ -7,12 +7,12 @@ from typing import Self
 import cv2
 import numpy as np
 
-from somascope_hair.arrays import Floats, Pixels
 from somascope_hair.hairs import Hairs
 from somascope_hair.masks import hair_mask, masked_blur
 from somascope_hair.photo import Photo, within
 from somascope_hair.regions import dense_map
 from somascope_hair.registration.warp import Warp
+from somascope_shared.arrays import Floats, Pixels
 
 FINEST_UM_PER_PX = 28.0
 LARGEST_SIDE_PX = 1000

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from somascope_hair.arrays import Floats, as_complex, as_points, norm
+from somascope_hair.vectors import as_complex, as_points, norm
+from somascope_shared.arrays import Floats
 
 POINT_ERROR_UM = 30.0
 """How far apart the same root, or patch of skin, is typically placed in two photographs."""

@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from somascope_hair.arrays import Floats, Indices, Pixels, Points
 from somascope_hair.photo import within
 from somascope_hair.regions import dense_map
 from somascope_hair.simulation.painting import paint, paths
 from somascope_hair.simulation.skin import TEXEL_UM, Skin, noise
 from somascope_hair.simulation.strands import Strands
+from somascope_hair.vectors import Points
+from somascope_shared.arrays import Floats, Indices, Pixels
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from somascope_hair.arrays import Floats, Pixels, Points
 from somascope_hair.hairs import PATH_POINTS
 from somascope_hair.simulation.strands import Strands
+from somascope_hair.vectors import Points
+from somascope_shared.arrays import Floats, Pixels
 
 # Skin scatters blue back before it reaches a buried shaft, which therefore looks grey-blue.
 BURIED_ABSORBANCE = np.array([1.25, 1.0, 0.72], np.float32)

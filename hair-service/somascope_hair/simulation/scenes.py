@@ -1,15 +1,15 @@
 """Ready-made scenes: single photographs of every kind for training, and shave pairs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from somascope_hair.arrays import Pixels
 from somascope_hair.simulation.camera import Camera, Shot, photograph
 from somascope_hair.simulation.skin import grow_skin
 from somascope_hair.simulation.strands import Strands, grow_strands
+from somascope_shared.arrays import Pixels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,7 +113,7 @@ def any_strands(rng: Generator, side_um: float) -> Strands:
         (rng.uniform(600, 1300), rng.uniform(0.6, 2.2)),
         (rng.uniform(1300, 4000), rng.uniform(0.1, 0.7)),
         (rng.uniform(200, 900), rng.uniform(0, 0.1)),
-    ][rng.choice(4, p=[0.34, 0.55, 0.05, 0.06])]
+    ][rng.choice(4, p=[0.32, 0.52, 0.1, 0.06])]
     strands = grow_strands(
         rng,
         side_um,
@@ -124,6 +124,10 @@ def any_strands(rng: Generator, side_um: float) -> Strands:
         pale=rng.choice([0, rng.uniform(0, 0.3), rng.uniform(0.3, 1)], p=[0.25, 0.67, 0.08]),
         vellus=rng.choice([0, rng.uniform(0, 0.25)]),
     )
+    if length_um > 1300 and rng.random() < 0.5:  # the thin hair of limbs
+        strands = replace(
+            strands, width_um=np.maximum(strands.width_um * rng.uniform(0.3, 0.7), 18)
+        )
     if rng.random() < 0.4:
         strands = strands.shaved(rng, rng.choice([40, 80, 130, 220]), rng.uniform(0, 0.25))
         if len(strands) and rng.random() < 0.3:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from somascope_hair.arrays import Floats, Pixels
+from somascope_shared.arrays import Floats, Pixels
 
 TEXEL_UM = 13.0
 # How strongly each pigment absorbs red, green and blue.

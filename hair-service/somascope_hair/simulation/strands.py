@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 
-from somascope_hair.arrays import Floats, Indices, Rows
+from somascope_hair.rows import Rows
+from somascope_shared.arrays import Floats, Indices
 
 # Black, dark brown, brown, auburn, blond and white, as shares of red, green and blue.
 COLOURS = np.array(

@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 from somascope_hair import overlays
 from somascope_hair.studies import store
 from somascope_hair.studies.corrections import Edit
+from somascope_hair.studies.entries import Entry
 from somascope_hair.studies.schemas import (
     Analysed,
     CorrectionFacts,
@@ -16,7 +17,7 @@ from somascope_hair.studies.schemas import (
     VisitReference,
     VisitRequest,
 )
-from somascope_hair.studies.series import Entry, views_between
+from somascope_hair.studies.series import views_between
 from somascope_hair.studies.sites import Analysis, Site, new_entry
 from somascope_shared.backend import get_backend
 from somascope_shared.errors import Conflict, NotFound

@@ -1,32 +1,18 @@
 """The report's plots: a panel for each measure, with time along it."""
 
-import io
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from somascope_hair.studies.schemas import Effect, Estimate, Report
-from somascope_shared import pictures
+from somascope_shared.charts import GREY, SERIES, chart
 
-COLOURS = [
-    tuple(channel / 255 for channel in colour)
-    for colour in (
-        pictures.BLUE,
-        pictures.VERMILION,
-        pictures.GREEN,
-        pictures.ORANGE,
-        pictures.PURPLE,
-        pictures.SKY,
-        pictures.INK,
-    )
-]
 MARKERS = "osD^v"
 COLUMNS = 3
 MOST_TICKS = 12
@@ -41,16 +27,15 @@ def report_pictures(report: Report, confidence: float) -> dict[str, bytes]:
     return {name: _picture(rows, title) for name, (rows, title) in wanted.items() if rows}
 
 
-# A product's name is text, whatever dollar signs it holds.
-@matplotlib.rc_context({"text.parse_math": False, "font.size": 9})
-def _picture(rows: Sequence[Estimate], title: str) -> bytes:
+@chart
+def _picture(rows: Sequence[Estimate], title: str) -> Figure:
     by_measure = defaultdict(list)
     for row in rows:
         by_measure[row.measure].append(row)
     series = sorted({_series(row) for row in rows})
     height = math.ceil(len(by_measure) / COLUMNS)
     inches = 2.7 * height + 0.9
-    figure = Figure(figsize=(4.2 * COLUMNS, inches))
+    figure = Figure(figsize=(4.2 * COLUMNS, inches), layout="none")
     figure.subplots_adjust(0.06, 0.6 / inches, 0.99, 1 - 0.95 / inches, 0.25, 0.6)
     for place, (measure, estimates) in enumerate(by_measure.items(), 1):
         _panel(figure.add_subplot(height, COLUMNS, place, title=measure), estimates, series)
@@ -62,11 +47,8 @@ def _picture(rows: Sequence[Estimate], title: str) -> bytes:
         loc="upper center",
         bbox_to_anchor=(0.5, 1 - 0.3 / inches),
         ncols=5,
-        frameon=False,
     )
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", metadata={"Software": None})
-    return buffer.getvalue()
+    return figure
 
 
 def _panel(axes: Axes, estimates: Sequence[Estimate], series: Sequence[str]) -> None:
@@ -78,12 +60,11 @@ def _panel(axes: Axes, estimates: Sequence[Estimate], series: Sequence[str]) -> 
             margins = [np.nan if row.high is None else row.high - row.mean for row in rows]
             axes.errorbar(x, [row.mean for row in rows], margins, capsize=2, **_style(index))
     if isinstance(estimates[0], Effect):
-        axes.axhline(0, color="grey", linewidth=0.8)
+        axes.axhline(0, color=GREY, linewidth=0.8)
     ticks = range(0, len(moments), math.ceil(len(moments) / MOST_TICKS))
     labels = [f"{moments[tick][0][:16]}\n{moments[tick][1].replace('_', '-')}" for tick in ticks]
     axes.set_xticks(ticks, labels, fontsize=9 if len(ticks) < 6 else 6)
     axes.set_xlim(-0.5, len(moments) - 0.5)
-    axes.spines[["top", "right"]].set_visible(False)
 
 
 def _series(row: Estimate) -> str:
@@ -92,7 +73,7 @@ def _series(row: Estimate) -> str:
 
 def _style(index: int) -> dict[str, Any]:
     return {
-        "color": COLOURS[index % len(COLOURS)],
+        "color": SERIES[index % len(SERIES)],
         "marker": MARKERS[index % len(MARKERS)],
         "linewidth": 1,
     }

@@ -2,92 +2,43 @@
 
 import hashlib
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from datetime import time
-from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 
 from somascope_hair import measures, records
-from somascope_hair.arrays import Points
 from somascope_hair.coverage import check_explained
 from somascope_hair.detection.registry import load_detector
 from somascope_hair.fates import SURE
-from somascope_hair.hairs import CONFIDENT, PATH_POINTS, Hairs
+from somascope_hair.hairs import CONFIDENT, Hairs
 from somascope_hair.photo import Photo
 from somascope_hair.quality import check_usable
 from somascope_hair.regions import area_mm2, inside, polygon
 from somascope_hair.registration.warp import Warp
-from somascope_hair.schemas import Hair, Point, SkinChange, TrackedHair
+from somascope_hair.schemas import SkinChange
 from somascope_hair.skin import skin_maps
-from somascope_hair.studies.corrections import Edit, edited, relinked
-from somascope_hair.studies.schemas import Outcome, PairMeasures, Refused, StudySettings, VisitFacts
+from somascope_hair.studies.corrections import edited, relinked
+from somascope_hair.studies.entries import (
+    Entry,
+    Working,
+    as_columns,
+    as_corners,
+    as_hairs,
+    as_polygon,
+)
+from somascope_hair.studies.schemas import Outcome, PairMeasures, Refused, StudySettings
+from somascope_hair.studies.timepoints import visit_order
 from somascope_hair.tracking import Tracking, track_by_assignment
+from somascope_hair.vectors import Points
 from somascope_hair.views import Views
 from somascope_hair.vocabulary import Intervention
 from somascope_shared.errors import Refusal
 
 LOOK_BACK = 3
 """A visit is tried against this many earlier ones, so that one stray photograph breaks nothing."""
-PHASE_ORDER = {"before": 0, "after": 1, "follow_up": 2}
-"""Within a day whose times are not given."""
-
-Columns = dict[str, list[Any]]
-
-
-class Working(BaseModel):
-    """What is kept of a visit's analysis. It is made again only when its `basis` changes."""
-
-    basis: str = ""
-    """A digest of the visits and corrections up to this one."""
-    outcome: Outcome
-    detected: Columns | None = None
-    """The detector's candidates. They never change, so corrections can name their rows."""
-    hairs: Columns | None = None
-    """The same once corrected, turned root first and rescaled."""
-    um_per_px: float | None = None
-    roi: list[Point] | None = None
-    reference: list[Point] | None = None
-    seen: dict[int, Hair] = {}
-    """The reported hairs, by row."""
-    rows: list[tuple[int | None, int | None]] = []
-    tracked: list[TrackedHair] = []
-    warp: list[Point] | None = None
-    """The coefficients of the map from the previous visit."""
-
-
-@dataclass
-class Entry:
-    id: str
-    facts: VisitFacts
-    photo: Callable[[], Photo]
-    """Reads the photograph, at its stated scale."""
-    edits: list[Edit]
-    working: Working | None = None
-
-    def measured_photo(self) -> Photo:
-        """At the scale that registration found."""
-        photo = self.photo()
-        return replace(photo, um_per_px=self.result.um_per_px or photo.um_per_px)
-
-    @property
-    def result(self) -> Working:
-        assert self.working is not None, "follow() has not reached this visit"
-        return self.working
-
-
-def visit_order(visits: Sequence[VisitFacts]) -> list[int]:
-    """By time. On a day when any time is missing, by phase."""
-    untimed = {visit.time.date() for visit in visits if visit.time.time() == time()}
-
-    def moment(index: int) -> tuple[object, ...]:
-        day, clock = visits[index].time.date(), visits[index].time.time()
-        return day, time() if day in untimed else clock, PHASE_ORDER[visits[index].phase], clock
-
-    return sorted(range(len(visits)), key=moment)
 
 
 def follow(entries: Sequence[Entry], settings: StudySettings) -> list[Entry]:
@@ -116,12 +67,12 @@ def _analyse(
         photo = entry.photo()
         if detector:
             check_usable(photo)
-            detected = _columns(detector.detect(photo))
+            detected = as_columns(detector.detect(photo))
             models = {f"hair/{settings.model}": detector.network.digest}
-        found = _hairs(detected or {})
+        found = as_hairs(detected or {})
         working = _link(entry, photo, edited(found, photo, entry.edits), earlier, settings)
         # Linking places the region. The hairs are as found, so that no correction refuses a visit.
-        check_explained(photo, found, _points(working.roi))
+        check_explained(photo, found, as_polygon(working.roi))
     except Refusal as refusal:
         working = Working(outcome=_refused(refusal))
     working.basis, working.detected, working.outcome.models = basis, detected, models
@@ -170,7 +121,7 @@ def _tracked(
     roi, reference = (
         views.backward(own)
         if (own := polygon(text)) is not None and not carried
-        else _points(carried)
+        else as_polygon(carried)
         for text, carried in (
             (entry.facts.roi, known.roi),
             (entry.facts.reference, known.reference),
@@ -206,7 +157,7 @@ def _tracked(
     measured = replace(photo, um_per_px=views.after_um_per_px)
     working = _working(outcome, measured, tracking.later, rows, onward, settings)
     working.rows = [(link.before, link.after) for link in tracking.links]
-    working.tracked, working.warp = tracked, _corners(views.warp.coefficients)
+    working.tracked, working.warp = tracked, as_corners(views.warp.coefficients)
     return working
 
 
@@ -224,17 +175,17 @@ def _working(
     outcome.census = measures.census(list(counted), area, settings.terminal_um)
     return Working(
         outcome=outcome,
-        hairs=_columns(hairs),
+        hairs=as_columns(hairs),
         um_per_px=photo.um_per_px,
-        roi=_corners(roi),
-        reference=_corners(regions[1]),
+        roi=as_corners(roi),
+        reference=as_corners(regions[1]),
         seen=seen,
     )
 
 
 def _confirmed(known: Working) -> Hairs:
     """A visit's candidates, sure of those that the visit before it saw too."""
-    hairs = _hairs(known.hairs or {})
+    hairs = as_hairs(known.hairs or {})
     twice = [after for before, after in known.rows if before is not None and after is not None]
     floor = SURE * np.isin(np.arange(len(hairs)), twice)
     return replace(hairs, confidence=np.maximum(hairs.confidence, floor))
@@ -246,22 +197,3 @@ def _onward(tracking: Tracking, own: str | None, earlier: Points | None) -> Poin
 
 def _refused(refusal: Refusal) -> Outcome:
     return Outcome(status="refused", refusal=Refused(code=refusal.code, detail=refusal.detail))
-
-
-def _columns(hairs: Hairs) -> Columns:
-    columns = {field.name: getattr(hairs, field.name).tolist() for field in fields(hairs)}
-    return columns | {"paths": hairs.paths.round(2).tolist()}
-
-
-def _hairs(columns: Columns) -> Hairs:
-    kinds = {name: bool if name == "clipped" else float for name in columns}
-    arrays: dict[str, Any] = {name: np.array(columns[name], kind) for name, kind in kinds.items()}
-    return Hairs(**arrays | {"paths": arrays["paths"].reshape(-1, PATH_POINTS, 2)})
-
-
-def _points(corners: list[Point] | None) -> Points | None:
-    return None if corners is None else np.array(corners)
-
-
-def _corners(points: Points | None) -> list[Point] | None:
-    return None if points is None else [(x, y) for x, y in points.tolist()]

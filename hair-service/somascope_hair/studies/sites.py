@@ -12,8 +12,9 @@ from sqlalchemy.orm import Session, undefer
 from somascope_hair.photo import Photo
 from somascope_hair.studies import identity, store
 from somascope_hair.studies.corrections import Edit
+from somascope_hair.studies.entries import Entry, Working
 from somascope_hair.studies.schemas import StudySettings, Visit, VisitFacts
-from somascope_hair.studies.series import Entry, Working, follow
+from somascope_hair.studies.series import follow
 from somascope_shared.backend import get_backend
 from somascope_shared.photos import read_photo
 from somascope_shared.tables.hair import HairCorrection, HairSite, HairStudy, HairVisit

@@ -1,13 +1,26 @@
-"""Putting subjects who started on different dates on one time axis."""
+"""Putting visits in order, and subjects who started on different dates on one time axis."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, time
 
-from somascope_hair.studies.schemas import VisitSummary, name_key
+from somascope_hair.studies.schemas import VisitFacts, VisitSummary, name_key
 
 VISIT_WINDOW = 0.15
 """Subjects seldom come on the very day: day 26 and day 29 are one timepoint."""
+PHASE_ORDER = {"before": 0, "after": 1, "follow_up": 2}
+"""Within a day whose times are not given."""
+
+
+def visit_order(visits: Sequence[VisitFacts]) -> list[int]:
+    """By time. On a day when any time is missing, by phase."""
+    untimed = {visit.time.date() for visit in visits if visit.time.time() == time()}
+
+    def moment(index: int) -> tuple[object, ...]:
+        day, clock = visits[index].time.date(), visits[index].time.time()
+        return day, time() if day in untimed else clock, PHASE_ORDER[visits[index].phase], clock
+
+    return sorted(range(len(visits)), key=moment)
 
 
 def timepoints(visits: Sequence[VisitSummary]) -> dict[str, tuple[float, str]]:

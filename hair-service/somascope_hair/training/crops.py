@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from somascope_hair.arrays import Floats, Pixels, Points
 from somascope_hair.detection.network import INPUT_SPREAD, LARGEST_STRIDE
 from somascope_hair.photo import SKIN_LEVEL, within
 from somascope_hair.training.examples import Example
+from somascope_hair.vectors import Points
+from somascope_shared.arrays import Floats, Pixels
 
 ENDS = ("root", "tip")
 KEYPOINTS = 3
@@ -18,6 +19,8 @@ CROP_PX = 192
 CELLS = CROP_PX // STRIDE
 VOTING_RADIUS = 1.8
 """Cells this near an end, in cells, learn to describe its hair."""
+ON_A_ROOT = 0.7
+"""The share of crops taken around a hair, which favours bundles: most mistakes are made there."""
 
 
 class Crops:
@@ -57,7 +60,13 @@ def _crop(example: Example, rng: Generator, zoom: float) -> tuple[Pixels, Points
     linear = np.array([[cos, -sin], [sin, cos]]) * [rng.choice([-1, 1]), 1]
     size = np.array(example.pixels.shape[1::-1])
     margin = np.minimum(0.5 * CROP_PX, size / 2)
-    shift = CROP_PX / 2 - linear @ rng.uniform(margin, size - margin)
+    centre = rng.uniform(margin, size - margin)
+    roots = example.keypoints[0, :, 0]
+    if len(roots) and rng.random() < ON_A_ROOT:
+        centre = np.clip(
+            rng.choice(roots) + rng.normal(0, 0.15 * CROP_PX, 2), margin, size - margin
+        )
+    shift = CROP_PX / 2 - linear @ centre
     matrix = np.column_stack([linear, shift])
     pixels = cv2.warpAffine(
         example.pixels, matrix, (CROP_PX, CROP_PX), borderValue=(*[SKIN_LEVEL] * 3, 0)

@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from somascope_hair.arrays import Pixels, Points
 from somascope_hair.hairs import PATH_POINTS, along_paths, path_lengths
 from somascope_hair.labels import Labelled
 from somascope_hair.photo import Photo
 from somascope_hair.simulation.painting import paint, paths
 from somascope_hair.simulation.scenes import any_scene, any_strands
+from somascope_hair.vectors import Points
+from somascope_shared.arrays import Pixels
 
 SCENE_UM = 6500
 NEAR_UM = 220

@@ -16,7 +16,7 @@ from somascope_hair.training.trainer import BATCH, Schedule, fit
 
 SCENES_PER_EPOCH = 14
 MOST_SCENES = 1500
-LABELLED_SHARE = 0.42
+LABELLED_SHARE = 0.5
 """The rest of each batch is simulated, so that a model never forgets stubble or pale hair."""
 
 

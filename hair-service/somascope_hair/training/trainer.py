@@ -10,7 +10,6 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 from ultralytics.models.yolo.pose import PoseTrainer
-from ultralytics.optim.muon import muon_update
 
 from somascope_hair.training.crops import CROP_PX, ENDS, KEYPOINTS, Crops
 from somascope_hair.training.network import save_weights
@@ -83,11 +82,25 @@ class _Muon(torch.optim.AdamW):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         rate = self.param_groups[1]["lr"]
-        updates = muon_update([kernel.grad for kernel in self.kernels], self.momenta, beta=0.9)
-        for kernel, update in zip(self.kernels, updates, strict=True):
+        for kernel, momentum in zip(self.kernels, self.momenta, strict=True):
+            assert kernel.grad is not None
+            ahead = kernel.grad.lerp(momentum.lerp_(kernel.grad, 0.1), 0.9)
+            update = _orthogonalised(ahead.flatten(1)).view(kernel.shape)
             kernel.mul_(1 - 0.03 * rate).sub_(update, alpha=rate)
             kernel.grad = None  # AdamW passes over what has no gradient
         super().step()
+
+
+def _orthogonalised(wide: Tensor) -> Tensor:
+    """Muon's Newton-Schulz steps, in float32.
+
+    Those of torch and Ultralytics insist on bfloat16, which many processors only emulate.
+    """
+    wide = wide / (wide.norm() + 1e-7)
+    for _ in range(5):
+        gram = wide @ wide.T
+        wide = wide.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), wide, beta=3.4445)
+    return wide
 
 
 class _Trainer(PoseTrainer):  # type: ignore[misc]

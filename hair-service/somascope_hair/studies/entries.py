@@ -1,0 +1,77 @@
+"""A visit in a worker's hands, and what is stored of its analysis."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from somascope_hair.hairs import PATH_POINTS, Hairs
+from somascope_hair.photo import Photo
+from somascope_hair.schemas import Hair, Point, TrackedHair
+from somascope_hair.studies.corrections import Edit
+from somascope_hair.studies.schemas import Outcome, VisitFacts
+from somascope_hair.vectors import Points
+
+Columns = dict[str, list[Any]]
+
+
+class Working(BaseModel):
+    """What is kept of a visit's analysis. It is made again only when its `basis` changes."""
+
+    basis: str = ""
+    """A digest of the visits and corrections up to this one."""
+    outcome: Outcome
+    detected: Columns | None = None
+    """The detector's candidates. They never change, so corrections can name their rows."""
+    hairs: Columns | None = None
+    """The same once corrected, turned root first and rescaled."""
+    um_per_px: float | None = None
+    roi: list[Point] | None = None
+    reference: list[Point] | None = None
+    seen: dict[int, Hair] = {}
+    """The reported hairs, by row."""
+    rows: list[tuple[int | None, int | None]] = []
+    tracked: list[TrackedHair] = []
+    warp: list[Point] | None = None
+    """The coefficients of the map from the previous visit."""
+
+
+@dataclass
+class Entry:
+    id: str
+    facts: VisitFacts
+    photo: Callable[[], Photo]
+    """Reads the photograph, at its stated scale."""
+    edits: list[Edit]
+    working: Working | None = None
+
+    def measured_photo(self) -> Photo:
+        """At the scale that registration found."""
+        photo = self.photo()
+        return replace(photo, um_per_px=self.result.um_per_px or photo.um_per_px)
+
+    @property
+    def result(self) -> Working:
+        assert self.working is not None, "follow() has not reached this visit"
+        return self.working
+
+
+def as_columns(hairs: Hairs) -> Columns:
+    columns = {field.name: getattr(hairs, field.name).tolist() for field in fields(hairs)}
+    return columns | {"paths": hairs.paths.round(2).tolist()}
+
+
+def as_hairs(columns: Columns) -> Hairs:
+    kinds = {name: bool if name == "clipped" else float for name in columns}
+    arrays: dict[str, Any] = {name: np.array(columns[name], kind) for name, kind in kinds.items()}
+    return Hairs(**arrays | {"paths": arrays["paths"].reshape(-1, PATH_POINTS, 2)})
+
+
+def as_polygon(corners: list[Point] | None) -> Points | None:
+    return None if corners is None else np.array(corners)
+
+
+def as_corners(points: Points | None) -> list[Point] | None:
+    return None if points is None else [(x, y) for x, y in points.tolist()]
