@@ -6,9 +6,9 @@ from typing import get_args
 import click
 
 from somascope_cleft.names import DEFAULT_GENERATOR, MapName, Preset
+from somascope_shared.paths import FOLDER, NEW_FILE
 
-FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
+CHECKPOINT_STEPS = 100
 generator_option = click.option("--generator", default=DEFAULT_GENERATOR, show_default=True)
 preset_option = click.option("--preset", type=click.Choice(get_args(Preset)), default="local")
 
@@ -47,15 +47,15 @@ def generators() -> None:
 @generator_option
 @preset_option
 @click.option("--listed", is_flag=True, help="Take the reference part of CONTROLS/faces.csv.")
-@click.option("--output", type=OUTPUT, help="Write it here, and leave the installation as it is.")
+@click.option("--output", type=NEW_FILE, help="Write it here, and leave the installation as it is.")
 def reference(
     controls: Path, generator: str, preset: Preset, listed: bool, output: Path | None
 ) -> None:
     """Base percentiles on the photographs of typical faces in the folder CONTROLS."""
     from somascope_cleft.appraisal import Appraiser
+    from somascope_cleft.controls import build_reference
     from somascope_cleft.dataset import listed_faces
     from somascope_cleft.reference import save_reference
-    from somascope_cleft.studies.controls import build_reference
 
     if listed:
         paths = [face.path for face in listed_faces(controls, "reference")]
@@ -73,19 +73,23 @@ def reference(
 @commands.command()
 @click.argument("network", type=click.Choice(["suspects", "coverings"]))
 @click.argument("data", type=FOLDER)
-@click.option("--output", type=OUTPUT, required=True)
+@click.option("--output", type=NEW_FILE, required=True)
 @click.option("--steps", default=1800, show_default=True)
 @click.option("--generated", default=400, show_default=True, help="Generated faces to add.")
-def train(network: str, data: Path, output: Path, steps: int, generated: int) -> None:
+@click.option("--refine", is_flag=True, help="Go on from the shipped suspects network.")
+def train(network: str, data: Path, output: Path, steps: int, generated: int, refine: bool) -> None:
     """Train one of the service's own networks on the faces that DATA/faces.csv lists."""
     from somascope_cleft.training import coverings, suspects
 
-    def report(step: int, loss: float) -> None:
-        if step % 100 == 0:
+    sources = suspects.gather_sources(data, generated)
+    if network == "suspects":
+        training = suspects.train(sources, steps, refine)
+    else:
+        training = coverings.train(sources, steps)
+    for step, (loss, trained) in enumerate(training, 1):
+        if step % CHECKPOINT_STEPS == 0 or step == steps:
+            output.write_bytes(suspects.packed(trained))
             click.echo(f"step {step}: loss {loss:.3f}")
-
-    train_on = {"suspects": suspects.train, "coverings": coverings.train}[network]
-    output.write_bytes(train_on(suspects.gather_sources(data, generated), steps, report))
 
 
 @commands.command()
@@ -99,9 +103,9 @@ def evaluate(
     data: Path, generator: str, preset: Preset, map_name: MapName, limit: int | None, repeats: int
 ) -> None:
     """Measure detection, bias and repeatability on the test split in DATA."""
-    from somascope_cleft import evaluation
     from somascope_cleft.appraisal import Appraiser
+    from somascope_cleft.evaluation import figures
 
     appraiser = Appraiser.load(generator, preset, map_name)
-    for name, value in evaluation.evaluate(appraiser, data, limit, repeats):
+    for name, value in figures.evaluate(appraiser, data, limit, repeats):
         click.echo(f"{name}: {value:.3f}" if isinstance(value, float) else f"{name}: {value}")

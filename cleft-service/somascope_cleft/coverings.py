@@ -14,7 +14,7 @@ from somascope_cleft import suspects
 from somascope_cleft.lighting import blur, standardised
 from somascope_shared.compute import torch_device
 
-WEIGHTS = Path(__file__).parent / "data" / "coverings.safetensors"
+WEIGHTS = Path(__file__).parent / "weights" / "coverings.safetensors"
 LOWER_LIP = (slice(48, 80), slice(8, 72))
 """Rows and columns of the nose-and-mouth window."""
 

@@ -14,6 +14,7 @@ from somascope_shared.uploads import Upload
 
 Part = Literal["training", "reference", "test"]
 REFERENCE_SHARE = 0.4
+DARKER_ITA_DEG, LIGHTER_ITA_DEG = 10, 41  # the usual bounds of "brown" and "light"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,14 @@ class ListedFace:
     child: bool
     skin_ita_deg: float
     """Individual typology angle: lower is darker."""
+
+    @property
+    def darker(self) -> bool:
+        return self.skin_ita_deg < DARKER_ITA_DEG
+
+    @property
+    def lighter(self) -> bool:
+        return self.skin_ita_deg > LIGHTER_ITA_DEG
 
 
 def listed_faces(folder: Path, part: Part) -> list[ListedFace]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from somascope_cleft import pictures, schemas
 from somascope_cleft.appraisal import Appraisal, Appraiser
-from somascope_cleft.calibrations.lookup import load_calibration
+from somascope_cleft.calibrations.schemas import RatingMapping
+from somascope_cleft.calibrations.store import load_calibration
 from somascope_cleft.faces.detection import DETECTOR, MESHER, load_network
 from somascope_cleft.generators.registry import load_model
 from somascope_cleft.names import Recipe
@@ -65,9 +66,7 @@ def compare(request: schemas.CompareRequest, run: Run) -> schemas.CompareResult:
     )
 
 
-def load_scoring(
-    options: schemas.Scoring, run: Run
-) -> tuple[Appraiser, schemas.RatingMapping | None]:
+def load_scoring(options: schemas.Scoring, run: Run) -> tuple[Appraiser, RatingMapping | None]:
     """What the options ask for, recorded in the job's provenance."""
     appraiser = Appraiser.load(options.generator, options.preset, options.map)
     method = method_of(appraiser.model, options.preset)
@@ -95,7 +94,7 @@ def _appraise(
         raise
 
 
-def _result(appraisal: Appraisal, mapping: schemas.RatingMapping | None) -> schemas.ScoreResult:
+def _result(appraisal: Appraisal, mapping: RatingMapping | None) -> schemas.ScoreResult:
     face = appraisal.face
     shown = {name: point for name, point in face.landmarks.items() if face.photo.holds(point)}
     return schemas.ScoreResult.model_validate(
@@ -111,7 +110,7 @@ def _result(appraisal: Appraisal, mapping: schemas.RatingMapping | None) -> sche
     )
 
 
-def _rating(appraisal: Appraisal, mapping: schemas.RatingMapping) -> float:
+def _rating(appraisal: Appraisal, mapping: RatingMapping) -> float:
     recipe = Recipe(mapping.map, mapping.processing, mapping.colour_space, mapping.stage)
     line = Line(mapping.slope, mapping.intercept, mapping.lowest, mapping.highest)
     anomaly = anomaly_of(heat_map(appraisal.reconstruction, recipe))

@@ -1,6 +1,7 @@
 """What the cleft service offers."""
 
 from somascope_cleft import schemas
+from somascope_cleft.calibrations.schemas import CalibrateRequest, CalibrateResult
 from somascope_shared.operations import Operation, Service
 
 SERVICE = Service(
@@ -14,7 +15,7 @@ SERVICE = Service(
             request=schemas.ScoreRequest,
             result=schemas.ScoreResult,
             function="somascope_cleft.jobs:score",
-            admit="somascope_cleft.calibrations.lookup:admit",
+            admit="somascope_cleft.calibrations.store:admit",
             queue="gpu",
             time_limit_s=2 * 3600,  # the paper's preset, with StyleGAN2 on one core
         ),
@@ -24,16 +25,16 @@ SERVICE = Service(
             request=schemas.CompareRequest,
             result=schemas.CompareResult,
             function="somascope_cleft.jobs:compare",
-            admit="somascope_cleft.calibrations.lookup:admit",
+            admit="somascope_cleft.calibrations.store:admit",
             queue="gpu",
             time_limit_s=4 * 3600,
         ),
         Operation(
             name="calibrate",
             summary="Calibrate the scores against a team's ratings",
-            request=schemas.CalibrateRequest,
-            result=schemas.CalibrateResult,
-            function="somascope_cleft.calibrations.job:calibrate",
+            request=CalibrateRequest,
+            result=CalibrateResult,
+            function="somascope_cleft.calibrations.jobs:calibrate",
             queue="gpu",
             time_limit_s=12 * 3600,
         ),

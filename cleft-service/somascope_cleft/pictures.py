@@ -2,12 +2,12 @@
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor
 
 from somascope_cleft.appraisal import Appraisal
 from somascope_cleft.faces.views import View
 from somascope_cleft.window import FRAME_PX, NOSE_AND_MOUTH, WHOLE_FACE
+from somascope_shared.arrays import Floats
 from somascope_shared.pictures import GREEN, SKY, Picture, captioned, side_by_side
 
 PORTRAIT_PX, TILE_PX = 512, 240
@@ -53,7 +53,7 @@ def summary(appraisal: Appraisal, title: str) -> Picture:
     return captioned(side_by_side(list(map(captioned, tiles, captions))), title)
 
 
-def _shown_heat(appraisal: Appraisal) -> NDArray[np.float32]:
+def _shown_heat(appraisal: Appraisal) -> Floats:
     """From 0 to 1. A face that does not stand out is drawn faintly, for it has a peak as well."""
     heat = appraisal.heat[0, 0].numpy()
     strength = 1 if appraisal.side else 0.3

@@ -12,7 +12,7 @@ from somascope_cleft.generators.registry import FaceModel
 from somascope_cleft.names import MapName, Preset, Verdict
 from somascope_cleft.suspects import WEIGHTS
 
-SHIPPED = Path(__file__).parent / "data" / "reference.json"
+SHIPPED = Path(__file__).parent / "weights" / "reference.json"
 STANDS_OUT_PERCENTILE = 95
 REVISION = 1
 """Raise this with any change that moves scores. It retires stored references and calibrations."""

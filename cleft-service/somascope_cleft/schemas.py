@@ -1,6 +1,5 @@
-"""What callers send to the cleft service, and what they get back."""
+"""What callers send to `score` and `compare`, and what they get back."""
 
-from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -8,12 +7,9 @@ from pydantic import Field, model_validator
 from somascope_cleft.names import (
     DEFAULT_GENERATOR,
     GENERATOR_NAME,
-    ColourSpace,
     MapName,
     Preset,
-    Processing,
     Side,
-    Stage,
     Verdict,
 )
 from somascope_shared.operations import Schema
@@ -40,12 +36,11 @@ LandmarkName = Literal[
 ]
 NamedPoints = dict[LandmarkName, Point]
 GeneratorName = Annotated[str, Field(pattern=f"^{GENERATOR_NAME}$")]
-Direction = Literal["worse", "better"]
 
 
 class Scoring(Schema):
     preset: Preset = "local"
-    """`local` fits the nose and mouth in about a second. `paper` fits the whole face as published,
+    """`local` fits the nose and mouth in seconds. `paper` fits the whole face as published,
     which takes minutes without a GPU."""
     map: MapName = "pse"
     """How the photograph and its reconstruction are compared."""
@@ -129,94 +124,3 @@ class CompareResult(Schema):
     """`both_typical` when the change is beyond the band but neither photograph stands out."""
     before: ScoreResult
     after: ScoreResult
-
-
-class CalibrateRequest(Schema):
-    """Measure how each score agrees with a team's ratings, and keep a mapping to their scale."""
-
-    archive: Upload
-    """A zip of the photographs."""
-    ratings: Upload
-    """CSV or xlsx with a row per rating: `photograph`, `patient`, `rater` and `rating`."""
-    higher_is: Direction
-    """Which way the scale runs. On Asher-McDade's, higher is `worse`."""
-    name: str = Field("", max_length=200)
-    """To recognise the calibration by."""
-    generator: GeneratorName = DEFAULT_GENERATOR
-
-
-class Interval(Schema):
-    """A value and its 95 % interval, from resampling patients."""
-
-    value: float
-    low: float
-    high: float
-
-
-class ScoreChoice(Schema):
-    map: MapName
-    processing: Processing
-    colour_space: ColourSpace
-    stage: Stage
-    """Whether the reconstruction is taken after adaptation, or after inversion alone."""
-
-
-class Correlation(ScoreChoice):
-    """Positive when the score rises as the ratings get worse, whichever way the scale runs."""
-
-    pearson: Interval
-    spearman: Interval
-
-
-class RaterAgreement(Schema):
-    """Null where too few photographs have two raters."""
-
-    krippendorff_alpha: float | None
-    mean_pearson: float | None
-    """Between two raters."""
-
-
-class RatingMapping(ScoreChoice):
-    """rating = slope x score + intercept, kept between `lowest` and `highest`."""
-
-    slope: float
-    intercept: float
-    lowest: float
-    highest: float
-
-
-class MappingAccuracy(Schema):
-    """On patients that the mapping had not seen, by nested cross-validation."""
-
-    pearson: Interval
-    spearman: Interval
-    mean_absolute_error: float
-    baseline_error: float
-    """The same error for always guessing the mean rating. A useful mapping is well below it."""
-
-
-class RefusedPhotograph(Schema):
-    photograph: str
-    code: str
-    detail: str
-
-
-class CalibrationSummary(Schema):
-    id: str
-    """Give this as `calibration` to `score` or `compare`."""
-    name: str
-    created_at: datetime
-    generator: str
-    higher_is: Direction
-    photographs: int
-    patients: int
-    raters: int
-    agreement: RaterAgreement
-    mapping: RatingMapping
-    accuracy: MappingAccuracy
-
-
-class CalibrateResult(CalibrationSummary):
-    correlations: list[Correlation]
-    refused: list[RefusedPhotograph]
-    """Photographs that could not be scored, and count in no figure."""

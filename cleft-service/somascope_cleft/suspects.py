@@ -18,7 +18,7 @@ from somascope_cleft.precision import fast_dtype
 from somascope_cleft.resnet import Block, EarlyResNet
 from somascope_shared.compute import torch_device
 
-WEIGHTS = Path(__file__).parent / "data" / "suspects.safetensors"
+WEIGHTS = Path(__file__).parent / "weights" / "suspects.safetensors"
 SMOOTHING_PX = 0.6
 """Hides the differences that resizing and compression leave in the finest detail."""
 

@@ -61,10 +61,14 @@ def test_a_refusal_names_the_field_and_the_cause(api, photo, fields, code, field
     assert response.json()["field"].startswith(field)
 
 
-def test_the_manuals_examples_find_the_side(suite, tmp_path, cleft):
+def test_the_manuals_score_is_the_same_after_other_faces_and_in_a_fresh_process(
+    suite, study, tmp_path, cleft
+):
     (tmp_path / "face.jpg").write_bytes(saved(cleft))
+    anomaly, _, side = run_examples("docs/cleft.md", suite, tmp_path).split()[-3:]
 
-    assert run_examples("docs/cleft.md", suite, tmp_path).split()[-1] == "left"
+    in_a_used_worker = json.loads((study / "comparison.json").read_text())["result"]["before"]
+    assert (round(float(anomaly), 3), side) == (in_a_used_worker["anomaly"], "left")
     assert (tmp_path / "pictures" / "summary.png").exists()
 
 

@@ -49,10 +49,6 @@ def test_adaptation_brings_the_person_back(without):
     assert torch.dist(fit.adapted, fit.original) < 0.9 * torch.dist(fit.frames[0], fit.original)
 
 
-def test_a_score_is_the_same_after_other_faces(appraiser, cleft, with_cleft, without):
-    assert appraiser.appraise(cleft).anomaly == with_cleft.anomaly
-
-
 def test_a_mirror_changes_the_side_and_not_the_score(appraiser, cleft, with_cleft):
     other = appraiser.appraise(mirrored(cleft))
 

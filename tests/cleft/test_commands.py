@@ -7,10 +7,9 @@ from click.testing import CliRunner
 from PIL import Image
 
 from somascope.cli import main
-from somascope_cleft import jobs, presets
+from somascope_cleft import controls, jobs, presets
 from somascope_cleft.generators import registry
 from somascope_cleft.schemas import ScoreRequest
-from somascope_cleft.studies import controls
 from somascope_shared.operations import Run
 from somascope_shared.pictures import encode_png
 from somascope_shared.uploads import Upload

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from somascope_cleft.evaluation.metrics import auroc, intraclass_correlation
 from somascope_cleft.studies import statistics
 from somascope_cleft.studies.calibration import calibrate
 from somascope_cleft.studies.ratings import Ratings, read_ratings
@@ -57,7 +58,11 @@ def test_alpha_matches_krippendorffs_worked_example():
 def test_icc_matches_shrout_and_fleiss():
     judges = [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]
 
-    assert statistics.intraclass_correlation(np.array(judges)) == pytest.approx(0.29, abs=0.005)
+    assert intraclass_correlation(np.array(judges)) == pytest.approx(0.29, abs=0.005)
+
+
+def test_auroc_counts_a_tie_as_half():
+    assert auroc(np.array([2, 3]), np.array([1, 2])) == 3.5 / 4
 
 
 def test_a_lenient_rater_does_not_favour_the_photographs_only_they_saw():

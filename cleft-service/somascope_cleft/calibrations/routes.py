@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from sqlalchemy import select
 
-from somascope_cleft.schemas import CalibrationSummary
+from somascope_cleft.calibrations.schemas import CalibrationSummary
 from somascope_shared.backend import get_backend
 from somascope_shared.jobs.lifecycle import erase_jobs_of
 from somascope_shared.tables.cleft import CleftCalibration

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from somascope_cleft.faces.landmarks import Landmarks
-from somascope_cleft.faces.views import MIDDLE, Photo, Points, View
+from somascope_cleft.faces.views import MIDDLE, Photo, View
 from somascope_cleft.window import FRAME_PX, Window
+from somascope_shared.arrays import Complexes, Mask
 from somascope_shared.pictures import Picture
 
 TEMPLATE: Landmarks = {
@@ -33,10 +34,10 @@ class AlignedFace:
     landmarks: Landmarks
     """In the photograph's pixels."""
 
-    def to_frame(self, points: ArrayLike) -> Points:
+    def to_frame(self, points: ArrayLike) -> Complexes:
         return self.frame.from_photo(points) * FRAME_PX
 
-    def to_photo(self, points: ArrayLike) -> Points:
+    def to_photo(self, points: ArrayLike) -> Complexes:
         return self.frame.to_photo(np.asarray(points) / FRAME_PX)
 
     def framed_landmarks(self) -> Landmarks:
@@ -57,7 +58,7 @@ class AlignedFace:
         size = window.shape[1] * frame_px // FRAME_PX
         return np.asarray(cv2.resize(pixels, (size, size), interpolation=cv2.INTER_AREA), np.uint8)
 
-    def photographed(self, window: Window) -> NDArray[np.bool_]:
+    def photographed(self, window: Window) -> Mask:
         """Which pixels of a square window the photograph holds."""
         return self.photo.beyond(self.view(window).grid(window.shape[1])) <= 0
 

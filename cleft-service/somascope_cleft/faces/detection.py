@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
 from somascope_cleft.downloads import Wheel
 from somascope_cleft.faces.views import Photo, View
+from somascope_shared.arrays import Complexes, Floats
 
 MEDIAPIPE = Wheel(
     "mediapipe==0.10.21", "05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3"
@@ -31,7 +31,7 @@ MESH_MARGIN = 1.5
 QUARTER_TURNS = (1, 1j, -1, -1j)
 OUTER_EYE_CORNERS = [33, 263]
 
-Mesh = NDArray[np.float64]
+Mesh = Floats
 """(468, 3): x and y in the photograph's pixels, and depth away from the camera in the same unit."""
 
 
@@ -43,11 +43,11 @@ class FaceMesh:
     mirrored: Mesh
     """Found on the mirror image and carried back, so its left and right vertices are swapped."""
 
-    def pair(self, right: int, left: int) -> NDArray[np.float64]:
+    def pair(self, right: int, left: int) -> Floats:
         """(2, 3): a vertex on the person's right and its partner on their left."""
         return (self.direct[[right, left]] + self.mirrored[[left, right]]) / 2
 
-    def midline(self, vertex: int) -> NDArray[np.float64]:
+    def midline(self, vertex: int) -> Floats:
         return np.asarray(self.pair(vertex, vertex)[0])
 
 
@@ -160,7 +160,7 @@ def _view_around(mesh: Mesh) -> View:
     return View((low + high) / 2 * turn, MESH_MARGIN * size * turn)
 
 
-def _run(model: str, image: NDArray[np.floating]) -> list[NDArray[np.float32]]:
+def _run(model: str, image: Floats) -> list[Floats]:
     network = load_network(model)
     network.setInput(image.astype(np.float32).transpose(2, 0, 1)[None])
     return [np.asarray(out) for out in network.forward(network.getUnconnectedOutLayersNames())]
@@ -172,7 +172,7 @@ def load_network(model: str) -> cv2.dnn.Net:
 
 
 @functools.cache
-def _anchors() -> NDArray[np.complex128]:
+def _anchors() -> Complexes:
     """BlazeFace's anchors: two for each cell of a 16 x 16 grid, then six for each of 8 x 8."""
     grids = []
     for cells, repeats in ((16, 2), (8, 6)):

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from somascope_shared.arrays import Complexes, Floats
 from somascope_shared.pictures import Picture
 
-Points = NDArray[np.complex128]
 MIDDLE = 0.5 + 0.5j
 
 
@@ -25,22 +25,22 @@ class View:
     """From its left edge to its right edge."""
     mirrored: bool = False
 
-    def to_photo(self, points: ArrayLike) -> Points:
+    def to_photo(self, points: ArrayLike) -> Complexes:
         offsets = np.asarray(points, complex) - MIDDLE
         return np.asarray(
             self.centre + self.across * (-offsets.conj() if self.mirrored else offsets)
         )
 
-    def from_photo(self, points: ArrayLike) -> Points:
+    def from_photo(self, points: ArrayLike) -> Complexes:
         offsets = (np.asarray(points, complex) - self.centre) / self.across
         return np.asarray(MIDDLE + (-offsets.conj() if self.mirrored else offsets))
 
-    def grid(self, size: int) -> Points:
+    def grid(self, size: int) -> Complexes:
         """Where each pixel of a cut lies in the photograph."""
         y, x = (np.indices((size, size)) + 0.5) / size
         return self.to_photo(x + 1j * y)
 
-    def matrix(self, size: int) -> NDArray[np.float64]:
+    def matrix(self, size: int) -> Floats:
         """OpenCV's affine map from the pixel indices of a cut to those of the photograph."""
         origin, right, down = self.to_photo((np.array([0, 1, 1j]) + MIDDLE) / size) - MIDDLE
         columns = np.array([right - origin, down - origin, origin])
@@ -56,7 +56,7 @@ class Photo:
         self.centre = complex(*self.shape[::-1]) / 2
         self._levels = [pixels]
 
-    def beyond(self, points: ArrayLike) -> NDArray[np.float64]:
+    def beyond(self, points: ArrayLike) -> Floats:
         """How far each point lies outside the photograph; negative inside."""
         offsets = np.asarray(points, complex) - self.centre
         outside = abs(offsets.real) - self.centre.real, abs(offsets.imag) - self.centre.imag

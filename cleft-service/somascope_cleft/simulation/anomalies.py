@@ -6,24 +6,21 @@ Lengths are in pixels of the 256 px frame, where one pixel is about a millimetre
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from somascope_cleft.faces.landmarks import Landmarks
 from somascope_cleft.names import Side
+from somascope_shared.arrays import Floats
 from somascope_shared.pictures import Picture
-
-Field = NDArray[np.floating[Any]]
 
 
 class Canvas:
     """An upright face being drawn on. `scale` is its pixels for each pixel of the frame."""
 
     def __init__(self, pixels: Picture, landmarks: Landmarks, scale: float) -> None:
-        self.pixels: Field = pixels.astype(np.float32)
+        self.pixels: Floats = pixels.astype(np.float32)
         self.points = {name: point / scale for name, point in landmarks.items()}
         self.scale = scale
         self.x = (np.arange(pixels.shape[1], dtype=np.float32)[None] + 0.5) / scale
@@ -32,12 +29,12 @@ class Canvas:
     def picture(self) -> Picture:
         return np.asarray(self.pixels.clip(0, 255).round(), np.uint8)
 
-    def colour_at(self, point: complex) -> Field:
+    def colour_at(self, point: complex) -> Floats:
         at, size = point * self.scale, int(2 * self.scale) + 1
         patch = cv2.getRectSubPix(self.pixels, (size, size), (at.real, at.imag))
         return np.asarray(patch.mean((0, 1)), np.float32)
 
-    def displaced(self, right: Field | float, down: Field | float) -> Field:
+    def displaced(self, right: Floats | float, down: Floats | float) -> Floats:
         x, y = np.broadcast_arrays(self.x - right, self.y - down)
         columns, rows = ((v * self.scale - 0.5).astype(np.float32) for v in (x, y))
         moved = cv2.remap(self.pixels, columns, rows, cv2.INTER_CUBIC, None, cv2.BORDER_REFLECT)
@@ -47,16 +44,16 @@ class Canvas:
         weight = self.blob(centre, width, height)
         self.pixels = self.displaced(weight * shift.real, weight * shift.imag)
 
-    def paint(self, colour: Field, opacity: Field) -> None:
+    def paint(self, colour: Floats, opacity: Floats) -> None:
         self.pixels += (colour - self.pixels) * opacity[..., None]
 
-    def shade(self, gain: Field) -> None:
+    def shade(self, gain: Floats) -> None:
         self.pixels *= gain[..., None]
 
-    def blob(self, centre: complex, width: float, height: float) -> Field:
+    def blob(self, centre: complex, width: float, height: float) -> Floats:
         return _bell((self.x - centre.real) / width) * _bell((self.y - centre.imag) / height)
 
-    def mottle(self, rng: np.random.Generator, size: float) -> Field:
+    def mottle(self, rng: np.random.Generator, size: float) -> Floats:
         """Smooth noise of about unit strength, with patches of a given size."""
         rows, columns = self.pixels.shape[:2]
         cells = [int(length / self.scale / size) + 2 for length in (rows, columns)]
@@ -79,11 +76,11 @@ class Site:
     def height(self) -> float:
         return max(self.foot.imag - self.nostril.imag, 8.0)
 
-    def rise(self, canvas: Canvas) -> Field:
+    def rise(self, canvas: Canvas) -> Floats:
         """For each row, 0 at the foot and 1 at the nostril."""
         return (self.foot.imag - canvas.y) / self.height
 
-    def offset(self, canvas: Canvas, bend: float) -> Field:
+    def offset(self, canvas: Canvas, bend: float) -> Floats:
         """How far each pixel lies outward of the line, bowed by `bend` pixels."""
         rise = self.rise(canvas).clip(-0.2, 1.2)
         line = self.foot.real + (self.nostril - self.foot).real * rise + bend * np.sin(3.14 * rise)
@@ -153,6 +150,14 @@ def draw_shape(canvas: Canvas, site: Site, severity: float, rng: np.random.Gener
         _slump_nose(canvas, site, severity, rng)
 
 
+def draw_nose(canvas: Canvas, site: Site, severity: float, rng: np.random.Generator) -> None:
+    """One wing of the nose wide, low and flattened, above an even lip."""
+    size = 0.7 + 0.7 * severity
+    _slump_nose(canvas, site, size, rng)
+    rim = site.nostril + complex(site.outward * rng.uniform(0, 3), -3)
+    canvas.push(rim, size * rng.uniform(1, 3) * 1j, 5, 4)
+
+
 def draw_scar(canvas: Canvas, site: Site, severity: float, rng: np.random.Generator) -> None:
     """A line from the lip to the nostril: mostly pale, sometimes pink or dark."""
     rise, skin = site.rise(canvas), canvas.colour_at(site.ala + site.outward * 6 + 3j)
@@ -186,6 +191,7 @@ def draw_graft(canvas: Canvas, site: Site, severity: float, rng: np.random.Gener
 KINDS: dict[str, Callable[[Canvas, Site, float, np.random.Generator], None]] = {
     "cleft": draw_cleft,
     "shape": draw_shape,
+    "nose": draw_nose,
     "scar": draw_scar,
     "graft": draw_graft,
 }
@@ -216,10 +222,10 @@ def _slump_nose(canvas: Canvas, site: Site, severity: float, rng: np.random.Gene
     canvas.push(canvas.points["subnasale"], -site.outward * severity * rng.uniform(0, 4), 7, 8)
 
 
-def _bell(x: Field) -> Field:
+def _bell(x: Floats) -> Floats:
     # The limit keeps the tails clear of subnormal numbers, which are slow.
     return np.asarray(np.exp(-0.5 * np.minimum(x * x, 40)))
 
 
-def _step(x: Field) -> Field:
+def _step(x: Floats) -> Floats:
     return (x + 0.5).clip(0, 1)

@@ -6,24 +6,25 @@ import numpy as np
 
 from somascope_cleft.studies.mapping import Line, choose_mapping, nested_predictions
 from somascope_cleft.studies.ratings import Ratings
-from somascope_cleft.studies.statistics import Estimate, Values, consensus, correlations
+from somascope_cleft.studies.statistics import Estimate, consensus, correlations
+from somascope_shared.arrays import Floats
 
 
 @dataclass(frozen=True)
 class Findings:
-    consensus: Values
+    consensus: Floats
     correlations: list[tuple[Estimate, Estimate]]
     """Pearson and Spearman for each column of scores, positive when they agree with the raters."""
     column: int
     line: Line
-    held_out: Values
+    held_out: Floats
     """Each photograph's rating, as predicted without its patient."""
     held_out_correlations: tuple[Estimate, Estimate]
     mean_absolute_error: float
     baseline_error: float
 
 
-def calibrate(scores: Values, ratings: Ratings, *, higher_is_worse: bool) -> Findings:
+def calibrate(scores: Floats, ratings: Ratings, *, higher_is_worse: bool) -> Findings:
     """`scores` has a row for each rated photograph and a column for each way of scoring."""
     agreed, patients = consensus(ratings.values), ratings.patients
     held_out, guessed = nested_predictions(scores, agreed, patients)

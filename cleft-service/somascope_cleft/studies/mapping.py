@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from somascope_cleft.studies.statistics import Groups, Values
+from somascope_shared.arrays import Floats, Indices, Mask
 
 FOLDS = 5
 
@@ -19,11 +18,11 @@ class Line:
     highest: float
     """Predictions stay within the ratings that were seen."""
 
-    def predict(self, scores: Values) -> Values:
+    def predict(self, scores: Floats) -> Floats:
         return (self.slope * scores + self.intercept).clip(self.lowest, self.highest)
 
 
-def fit_line(scores: Values, ratings: Values) -> Line:
+def fit_line(scores: Floats, ratings: Floats) -> Line:
     centred = scores - scores.mean()
     slope = float(centred @ ratings / max(centred @ centred, 1e-12))
     return Line(
@@ -31,7 +30,7 @@ def fit_line(scores: Values, ratings: Values) -> Line:
     )
 
 
-def choose_mapping(scores: Values, ratings: Values, patients: Groups) -> tuple[int, Line]:
+def choose_mapping(scores: Floats, ratings: Floats, patients: Indices) -> tuple[int, Line]:
     """The column of `scores` that best predicts held-out patients, and its line."""
     errors = np.zeros(scores.shape[1])
     for held in _folds(patients):
@@ -42,7 +41,7 @@ def choose_mapping(scores: Values, ratings: Values, patients: Groups) -> tuple[i
     return best, fit_line(scores[:, best], ratings)
 
 
-def nested_predictions(scores: Values, ratings: Values, patients: Groups) -> tuple[Values, Values]:
+def nested_predictions(scores: Floats, ratings: Floats, patients: Indices) -> tuple[Floats, Floats]:
     """Each rating as predicted without its patient, and the same for guessing the mean.
 
     The choice of column is made again inside each fold. Choosing it once, on everyone, would
@@ -55,6 +54,6 @@ def nested_predictions(scores: Values, ratings: Values, patients: Groups) -> tup
     return predicted, guessed
 
 
-def _folds(patients: Groups) -> Iterator[NDArray[np.bool_]]:
+def _folds(patients: Indices) -> Iterator[Mask]:
     shuffled = np.random.default_rng(0).permutation(np.unique(patients))
     return (np.isin(patients, fold) for fold in np.array_split(shuffled, FOLDS))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field, field_validator
 
-from somascope_cleft.studies.statistics import Groups, Values
+from somascope_shared.arrays import Floats, Indices
 from somascope_shared.errors import Refusal
 from somascope_shared.operations import Schema
 from somascope_shared.sheets import Fault, read_sheet, refuse_faults
@@ -34,8 +34,8 @@ class RatingRow(Schema):
 @dataclass(frozen=True)
 class Ratings:
     photographs: list[str]
-    patients: Groups
-    values: Values
+    patients: Indices
+    values: Floats
     """(photographs, raters), NaN where there is no rating."""
 
     def only(self, photographs: set[str]) -> "Ratings":

@@ -4,11 +4,9 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-Values = NDArray[np.float64]
-Groups = NDArray[np.intp]
+from somascope_shared.arrays import Floats, Indices
 
 RESAMPLES = 1000
 MIN_SHARED_PHOTOGRAPHS = 5
@@ -24,18 +22,18 @@ class Estimate:
     high: float
 
 
-def pearson(scores: Values, ratings: Values) -> Values:
+def pearson(scores: Floats, ratings: Floats) -> Floats:
     """The correlation of each column of `scores` with `ratings`; 0 where either is constant."""
     x, y = scores - scores.mean(0), ratings - ratings.mean()
     return np.asarray(y @ x / np.maximum(np.linalg.norm(x, axis=0) * np.linalg.norm(y), 1e-12))
 
 
 def correlations(
-    scores: Values, ratings: Values, patients: Groups
+    scores: Floats, ratings: Floats, patients: Indices
 ) -> list[tuple[Estimate, Estimate]]:
     """Pearson and Spearman for each column. Patients are resampled, not photographs."""
 
-    def both(rows: Groups) -> Values:
+    def both(rows: Indices) -> Floats:
         x, y = scores[rows], ratings[rows]
         return np.array([pearson(x, y), pearson(rankdata(x, axis=0), rankdata(y))])
 
@@ -49,7 +47,7 @@ def correlations(
     return [(Estimate(*linear), Estimate(*ranked)) for linear, ranked in table.T.round(4).tolist()]
 
 
-def consensus(ratings: Values) -> Values:
+def consensus(ratings: Floats) -> Floats:
     """One rating a photograph, from (photographs, raters) with NaN where there is none.
 
     Each rater's leniency is fitted and removed, so a photograph gains nothing from who saw it.
@@ -63,7 +61,7 @@ def consensus(ratings: Values) -> Values:
     return np.asarray(means - shares @ leniency)
 
 
-def krippendorff_alpha(ratings: Values) -> float | None:
+def krippendorff_alpha(ratings: Floats) -> float | None:
     """Agreement on an interval scale, over the photographs that have two ratings or more."""
     counts = np.isfinite(ratings).sum(1)
     shared = ratings[counts > 1]
@@ -73,7 +71,7 @@ def krippendorff_alpha(ratings: Values) -> float | None:
     return float(1 - within / np.nanvar(shared, ddof=1))
 
 
-def mean_rater_correlation(ratings: Values) -> float | None:
+def mean_rater_correlation(ratings: Floats) -> float | None:
     """The mean Pearson correlation of two raters: a yardstick for the scores' own."""
     found = []
     for first, second in itertools.combinations(ratings.T, 2):
@@ -81,20 +79,3 @@ def mean_rater_correlation(ratings: Values) -> float | None:
         if shared.sum() >= MIN_SHARED_PHOTOGRAPHS:
             found.append(pearson(first[shared, None], second[shared]).item())
     return float(np.mean(found)) if found else None
-
-
-def intraclass_correlation(repeats: Values) -> float:
-    """ICC(2,1), absolute agreement, for (subjects, repeats)."""
-    subjects, count = repeats.shape
-    rows, columns = repeats.mean(1, keepdims=True), repeats.mean(0)
-    between, among = count * rows.var(ddof=1), subjects * columns.var(ddof=1)
-    error = (
-        np.square(repeats - rows - columns + repeats.mean()).sum() / (subjects - 1) / (count - 1)
-    )
-    total = between + (count - 1) * error + count * (among - error) / subjects
-    return float((between - error) / total)
-
-
-def auroc(higher: Values, lower: Values) -> float:
-    """The chance that a score from the first group is above one from the second."""
-    return float(np.sign(higher[:, None] - lower).mean() + 1) / 2

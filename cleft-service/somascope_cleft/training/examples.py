@@ -4,22 +4,22 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from somascope_cleft.faces.alignment import align
 from somascope_cleft.faces.detection import find_faces
 from somascope_cleft.faces.landmarks import Landmarks, named_points
 from somascope_cleft.faces.views import Photo
 from somascope_cleft.names import Side
-from somascope_cleft.simulation.anomalies import Canvas, Field, with_anomaly
+from somascope_cleft.simulation.anomalies import Canvas, with_anomaly
 from somascope_cleft.window import FRAME_PX, NOSE_AND_MOUTH
+from somascope_shared.arrays import Floats
 from somascope_shared.pictures import Picture
 
 SURROUNDINGS = NOSE_AND_MOUTH.grown(12)
 SIZE_PX = NOSE_AND_MOUTH.shape[0]
 SCALE = 1.5
 """Anomalies are drawn this much larger and reduced, as a camera would see them."""
-KIND_SHARES = {"cleft": 0.42, "shape": 0.28, "scar": 0.2, "graft": 0.1}
+KIND_SHARES = {"cleft": 0.3, "shape": 0.24, "nose": 0.16, "scar": 0.22, "graft": 0.08}
 SIDES: list[Side] = ["left", "right", "left", "right", "both"]
 FAINT, PLAIN = 0.025, 0.1
 """Relative changes of colour between which a pixel's label rises from 0 to 1."""
@@ -45,14 +45,16 @@ def source_from(pixels: Picture) -> Source | None:
     return Source(face.cut(SURROUNDINGS, int(FRAME_PX * SCALE)), points)
 
 
-def training_pair(source: Source, rng: np.random.Generator) -> tuple[Picture, Picture, Field]:
+def training_pair(source: Source, rng: np.random.Generator) -> tuple[Picture, Picture, Floats]:
     """The typical window, the window with an anomaly, and at half the size where they differ."""
     posed = _posed(source, rng)
     canvas = Canvas(posed.pixels, posed.landmarks, SCALE)
     _vary(canvas, rng)
     typical = canvas.picture()
     kind = rng.choice(list(KIND_SHARES), p=list(KIND_SHARES.values()))
-    drawn = with_anomaly(canvas, kind, SIDES[rng.integers(len(SIDES))], rng.uniform(0.15, 1), rng)
+    # A nose that is wide on both sides is a typical nose, and commoner in some peoples.
+    side = SIDES[rng.integers(2 if kind == "nose" else len(SIDES))]
+    drawn = with_anomaly(canvas, kind, side, rng.uniform(0.15, 1), rng)
     typical, drawn = _resized(typical, SIZE_PX), _resized(drawn, SIZE_PX)
 
     level = cv2.blur(typical.mean(2, np.float32), (15, 15)) + 15
@@ -101,7 +103,7 @@ def _posed(source: Source, rng: np.random.Generator) -> Source:
 
 
 def _vary(canvas: Canvas, rng: np.random.Generator) -> None:
-    """What typical faces have too: other proportions and lip colours, freckles and moles."""
+    """What typical faces have too: other proportions and lip colours, moles, stubble and shine."""
     points = canvas.points
     if rng.random() < 0.5:
         canvas.push(complex(*rng.uniform(0, SIZE_PX, 2)), complex(*rng.normal(0, 2, 2)), 24, 16)
@@ -112,15 +114,25 @@ def _vary(canvas: Canvas, rng: np.random.Generator) -> None:
         for _ in range(rng.integers(1, 6)):
             spot, size = complex(*rng.uniform(0, SIZE_PX, 2)), rng.uniform(0.4, 1.1)
             canvas.shade(1 + rng.uniform(-0.45, 0.2) * canvas.blob(spot, size, size))
+    if rng.random() < 0.25:
+        above_lip = canvas.blob((points["subnasale"] + points["upper_lip_top"]) / 2, 20, 4.5)
+        hairs = (canvas.mottle(rng, rng.uniform(0.7, 1.6)) + rng.uniform(0, 1)).clip(0, 2)
+        canvas.shade(1 - rng.uniform(0.03, 0.2) * hairs * above_lip)
+    if rng.random() < 0.3:
+        # Darker skin reflects the lamp as strongly as lighter skin, so its highlights stand out.
+        grey = canvas.pixels.mean(2)
+        highlights = (grey - cv2.GaussianBlur(grey, (0, 0), rng.uniform(3, 8))).clip(0)
+        canvas.shade(np.full_like(grey, rng.uniform(0.5, 1)))
+        canvas.pixels += rng.uniform(0.2, 1) * highlights[..., None]
 
 
-def _light(rng: np.random.Generator) -> NDArray[np.float32]:
+def _light(rng: np.random.Generator) -> Floats:
     patches = rng.normal(0, rng.uniform(0, 0.2), (3, 3)).astype(np.float32)
     smooth = cv2.resize(patches, (SIZE_PX, SIZE_PX), interpolation=cv2.INTER_CUBIC)
     return np.exp(smooth[..., None] + rng.normal(-0.12, 0.2) + rng.normal(0, 0.05, 3), dtype="f4")
 
 
-def _photographed(pixels: Picture, light: Field, rng: np.random.Generator) -> Picture:
+def _photographed(pixels: Picture, light: Floats, rng: np.random.Generator) -> Picture:
     image = (pixels / np.float32(255)) ** float(np.exp(rng.normal(0, 0.2))) * light
     grey = image.mean(2, keepdims=True)
     saturation = 0 if rng.random() < 0.03 else rng.uniform(0.6, 1.3)

@@ -1,25 +1,23 @@
 """The picture of a calibration."""
 
-import io
-
 from matplotlib.figure import Figure
 
 from somascope_cleft.names import RECIPES
 from somascope_cleft.studies.calibration import Findings
-from somascope_shared.pictures import BLUE, GREY, VERMILION
+from somascope_shared.charts import BLUE, GREY, VERMILION, chart
 
 
-def calibration_chart(findings: Findings) -> bytes:
+@chart
+def calibration_chart(findings: Findings) -> Figure:
     """Each score's correlation with its interval, beside the mapping's held-out predictions."""
-    blue, grey, vermilion = ("#{:02x}{:02x}{:02x}".format(*c) for c in (BLUE, GREY, VERMILION))
-    figure = Figure(figsize=(12, 7.5), layout="constrained")
+    figure = Figure(figsize=(12, 7.5))
     forest, scatter = figure.subplots(1, 2)
     for row, (pearson, _) in enumerate(findings.correlations):
-        colour = vermilion if row == findings.column else blue
+        colour = VERMILION if row == findings.column else BLUE
         forest.plot([pearson.low, pearson.high], [row, row], color=colour)
         forest.plot(pearson.value, row, "o", color=colour, markersize=4)
     forest.set_yticks(range(len(RECIPES)), [", ".join(vars(r).values()) for r in RECIPES], size=8)
-    forest.axvline(0, color=grey, linewidth=0.8)
+    forest.axvline(0, color=GREY, linewidth=0.8)
     forest.set(
         title="Agreement with the raters (orange: the score mapped)",
         xlabel="Pearson r with its 95 % interval",
@@ -27,8 +25,8 @@ def calibration_chart(findings: Findings) -> bytes:
         ylim=(len(RECIPES), -1),
     )
     ends = [findings.line.lowest, findings.line.highest]
-    scatter.plot(ends, ends, color=grey, linewidth=0.8)
-    scatter.scatter(findings.consensus, findings.held_out, 16, blue, alpha=0.7)
+    scatter.plot(ends, ends, color=GREY, linewidth=0.8)
+    scatter.scatter(findings.consensus, findings.held_out, 16, BLUE, alpha=0.7)
     scatter.set(
         title=f"Held-out patients: mean error {findings.mean_absolute_error:.2f} "
         f"(guessing: {findings.baseline_error:.2f})",
@@ -36,6 +34,4 @@ def calibration_chart(findings: Findings) -> bytes:
         ylabel="Predicted rating",
         aspect="equal",
     )
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", metadata={"Software": None})
-    return buffer.getvalue()
+    return figure

@@ -1,10 +1,12 @@
-"""Finds the calibration that a request names."""
+"""Keeps a calibration, and finds the one that a request names."""
 
 from sqlalchemy.orm import Session
 
-from somascope_cleft.schemas import CalibrationSummary, Scoring
+from somascope_cleft.calibrations.schemas import CalibrationSummary
+from somascope_cleft.schemas import Scoring
 from somascope_shared.backend import get_backend
 from somascope_shared.errors import Refusal
+from somascope_shared.operations import Run
 from somascope_shared.tables.cleft import CleftCalibration
 
 
@@ -13,6 +15,14 @@ def admit(session: Session, project: str, request: Scoring) -> list[str]:
     if request.calibration:
         CleftCalibration.find(session, project, request.calibration)
     return []
+
+
+def keep_calibration(run: Run, summary: CalibrationSummary, method: str) -> None:
+    """Store it as the job succeeds. Erasing it then erases the job too."""
+    document = summary.model_dump(mode="json")
+    row = CleftCalibration(id=summary.id, project=run.project, method=method, summary=document)
+    run.commits.append(lambda session: session.add(row))
+    run.owners.add(summary.id)
 
 
 def load_calibration(project: str, calibration_id: str, method: str) -> CalibrationSummary:

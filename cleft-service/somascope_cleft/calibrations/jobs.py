@@ -3,34 +3,38 @@
 from dataclasses import asdict
 
 import numpy as np
+from pydantic import TypeAdapter
 
-from somascope_cleft import schemas
-from somascope_cleft.appraisal import Appraiser
+from somascope_cleft.appraisal import FACES_AT_ONCE_ON_GPU, Appraisal, Appraiser
+from somascope_cleft.calibrations import schemas
+from somascope_cleft.calibrations.store import keep_calibration
 from somascope_cleft.jobs import load_scoring
 from somascope_cleft.names import RECIPES
+from somascope_cleft.schemas import Scoring
 from somascope_cleft.scoring import anomaly_of, heat_map
 from somascope_cleft.studies import calibration
-from somascope_cleft.studies.chart import calibration_chart
+from somascope_cleft.studies.plots import calibration_chart
 from somascope_cleft.studies.ratings import Ratings, read_ratings
 from somascope_cleft.studies.statistics import (
     Estimate,
-    Values,
     krippendorff_alpha,
     mean_rater_correlation,
 )
+from somascope_cleft.studies.tables import correlations_table, scores_table
 from somascope_shared.archives import Archive
 from somascope_shared.errors import Refusal
 from somascope_shared.operations import Run
 from somascope_shared.photos import read_photo
-from somascope_shared.sheets import write_csv
 from somascope_shared.tables.base import new_id, now
-from somascope_shared.tables.cleft import CleftCalibration
+
+Outcome = list[float] | schemas.RefusedPhotograph
+OUTCOMES = TypeAdapter(dict[str, Outcome])
 
 
 def calibrate(request: schemas.CalibrateRequest, run: Run) -> schemas.CalibrateResult:
     archive = Archive(request.archive)
     ratings = read_ratings(request.ratings, archive.find)
-    appraiser, _ = load_scoring(schemas.Scoring(generator=request.generator), run)
+    appraiser, _ = load_scoring(Scoring(generator=request.generator), run)
     by_name, refused = _score_all(appraiser, archive, ratings.photographs, run)
     ratings, scores = ratings.only(set(by_name)), np.array(list(by_name.values()))
     try:
@@ -41,36 +45,42 @@ def calibrate(request: schemas.CalibrateRequest, run: Run) -> schemas.CalibrateR
     findings = calibration.calibrate(scores, ratings, higher_is_worse=request.higher_is == "worse")
 
     summary = _summary(request, ratings, findings)
-    document, method = summary.model_dump(mode="json"), run.models["method"]
-    row = CleftCalibration(id=summary.id, project=run.project, method=method, summary=document)
-    run.commits.append(lambda session: session.add(row))
-    run.owners.add(summary.id)
+    keep_calibration(run, summary, run.models["method"])
     run.files["calibration.png"] = calibration_chart(findings)
-    run.files["correlations.csv"] = _correlations_table(findings)
-    run.files["scores.csv"] = _scores_table(ratings, scores, findings)
+    run.files["correlations.csv"] = correlations_table(findings)
+    run.files["scores.csv"] = scores_table(ratings, scores, findings)
     correlations = [
         asdict(recipe) | _both(pair)
         for recipe, pair in zip(RECIPES, findings.correlations, strict=True)
     ]
     return schemas.CalibrateResult.model_validate(
-        document | {"correlations": correlations, "refused": refused}
+        summary.model_dump() | {"correlations": correlations, "refused": refused}
     )
 
 
 def _score_all(
     appraiser: Appraiser, archive: Archive, names: list[str], run: Run
 ) -> tuple[dict[str, list[float]], list[schemas.RefusedPhotograph]]:
-    scores, refused = {}, []
-    outcomes = appraiser.appraise_each(names, lambda name: read_photo(archive.upload(name)))
-    for done, (name, outcome) in enumerate(outcomes, 1):
-        if isinstance(outcome, Refusal):
-            refused.append(
-                schemas.RefusedPhotograph(photograph=name, code=outcome.code, detail=outcome.detail)
-            )
-        else:
-            scores[name] = [anomaly_of(heat_map(outcome.reconstruction, r)) for r in RECIPES]
-        run.progress(done / len(names))
-    return scores, refused
+    """Every score of each photograph, in parts that idle workers share and a restart keeps."""
+    size = FACES_AT_ONCE_ON_GPU
+    parts = {f"scores-{start}": names[start : start + size] for start in range(0, len(names), size)}
+
+    def score_part(part: str) -> bytes:
+        found = appraiser.appraise_each(parts[part], lambda name: read_photo(archive.upload(name)))
+        return OUTCOMES.dump_json({name: _outcome(name, each) for name, each in found})
+
+    done = run.spread(list(parts), score_part, run.progress)
+    outcomes = [each for part in parts for each in OUTCOMES.validate_json(done[part]).items()]
+    return (
+        {name: outcome for name, outcome in outcomes if isinstance(outcome, list)},
+        [outcome for _, outcome in outcomes if not isinstance(outcome, list)],
+    )
+
+
+def _outcome(name: str, found: Appraisal | Refusal) -> Outcome:
+    if isinstance(found, Refusal):
+        return schemas.RefusedPhotograph(photograph=name, code=found.code, detail=found.detail)
+    return [anomaly_of(heat_map(found.reconstruction, recipe)) for recipe in RECIPES]
 
 
 def _summary(
@@ -102,21 +112,3 @@ def _summary(
 
 def _both(pair: tuple[Estimate, Estimate]) -> dict[str, dict[str, float]]:
     return {"pearson": asdict(pair[0]), "spearman": asdict(pair[1])}
-
-
-def _correlations_table(findings: calibration.Findings) -> bytes:
-    figures = [f"{name}{end}" for name in ("pearson", "spearman") for end in ("", "_low", "_high")]
-    rows = [
-        [*asdict(recipe).values(), *asdict(pearson).values(), *asdict(spearman).values()]
-        for recipe, (pearson, spearman) in zip(RECIPES, findings.correlations, strict=True)
-    ]
-    return write_csv([*asdict(RECIPES[0]), *figures], rows)
-
-
-def _scores_table(ratings: Ratings, scores: Values, findings: calibration.Findings) -> bytes:
-    headings = ["photograph", "consensus", "held_out_prediction"]
-    headings += ["_".join(asdict(recipe).values()) for recipe in RECIPES]
-    numbers = np.column_stack([findings.consensus, findings.held_out, scores]).round(3).tolist()
-    return write_csv(
-        headings, ([n, *row] for n, row in zip(ratings.photographs, numbers, strict=True))
-    )

@@ -10,17 +10,17 @@ import numpy as np
 
 from somascope_cleft.appraisal import Appraiser
 from somascope_cleft.dataset import ListedFace, listed_faces, read_file
+from somascope_cleft.evaluation.metrics import auroc, intraclass_correlation
 from somascope_cleft.names import Side
 from somascope_cleft.reference import STANDS_OUT_PERCENTILE
 from somascope_cleft.simulation.copies import COPIES
 from somascope_cleft.simulation.faces import with_drawn
-from somascope_cleft.studies.statistics import Values, auroc, intraclass_correlation
+from somascope_shared.arrays import Floats, Mask
 from somascope_shared.errors import Refusal
 from somascope_shared.pictures import Picture
 
 Figures = Iterator[tuple[str, object]]
 
-DARKER_ITA_DEG, LIGHTER_ITA_DEG = 10, 41  # the usual bounds of "brown" and "light"
 NOTCH_LEVELS, NOTCH_MARGIN_PX = 25, 2
 DRAWN: list[tuple[str, str, Side]] = [
     ("shape only", "shape", "left"),
@@ -69,12 +69,13 @@ def evaluate(appraiser: Appraiser, folder: Path, limit: int | None, repeats: int
         yield path.name, found.refusal or f"anomaly {found.anomaly:.2f}, {place}"
 
 
-def _bias(faces: Sequence[ListedFace], scores: Values, above: Values) -> Figures:
-    ita, child, real = np.array([[f.skin_ita_deg, f.child, f.real] for f in faces]).T
+def _bias(faces: Sequence[ListedFace], scores: Floats, above: Mask) -> Figures:
+    groups = [[face.darker, face.lighter, face.child, face.real] for face in faces]
+    darker, lighter, child, real = np.transpose(groups)
     for name, first, second in [
-        ("darker against lighter", ita < DARKER_ITA_DEG, ita > LIGHTER_ITA_DEG),
-        ("child against adult", child == 1, child == 0),
-        ("real against generated", real == 1, real == 0),
+        ("darker against lighter", darker, lighter),
+        ("child against adult", child, ~child),
+        ("real against generated", real, ~real),
     ]:
         yield (
             f"AUROC {name} ({first.sum()} and {second.sum()})",
@@ -83,7 +84,7 @@ def _bias(faces: Sequence[ListedFace], scores: Values, above: Values) -> Figures
         yield f"{name}: above the 95th", f"{above[first].sum()} and {above[second].sum()}"
 
 
-def _notches(score: Scorer, folder: Path, typical: Values) -> Figures:
+def _notches(score: Scorer, folder: Path, typical: Floats) -> Figures:
     scores, hits = [], []
     for first in sorted(folder.glob("simulated/*_grade1.jpg")):
         name = first.name.removesuffix("_grade1.jpg")
@@ -98,7 +99,7 @@ def _notches(score: Scorer, folder: Path, typical: Values) -> Figures:
     yield "share of peaks on the notch, grades 2 and 3", np.mean(hits)
 
 
-def _drawn(score: Scorer, faces: Sequence[ListedFace], typical: Values) -> Figures:
+def _drawn(score: Scorer, faces: Sequence[ListedFace], typical: Floats) -> Figures:
     for name, kind, side in DRAWN:
         mild, moderate, hits = [], [], []
         for seed, face in enumerate(faces):
@@ -118,14 +119,14 @@ def _drawn(score: Scorer, faces: Sequence[ListedFace], typical: Values) -> Figur
         )
 
 
-def _repeatability(score: Scorer, faces: Sequence[ListedFace], originals: Values) -> Figures:
+def _repeatability(score: Scorer, faces: Sequence[ListedFace], originals: Floats) -> Figures:
     for copy in COPIES:
         again = np.array([score(copy(read_file(face.path))).anomaly for face in faces])
         pairs = np.column_stack([originals, again])[np.isfinite(again)]
         yield f"ICC {copy.__name__} ({len(pairs)} of {len(faces)})", intraclass_correlation(pairs)
 
 
-def _detection(anomalous: Values, typical: Values) -> float:
+def _detection(anomalous: Floats, typical: Floats) -> float:
     return auroc(np.nan_to_num(anomalous, nan=-np.inf), typical)
 
 

@@ -1,0 +1,1 @@
+"""Measures the score itself: detection, bias and repeatability."""
