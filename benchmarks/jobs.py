@@ -1,90 +1,149 @@
-"""What the job system costs and survives: `python -m benchmarks.jobs [faults] [backlog]`.
+"""What the job system adds to the work, and what the suite costs to start and to keep."""
 
-Both run a real suite on loopback with the tests' toy service, whose jobs do no work of their own.
-"""
-
-import json
+import io
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
-from datetime import datetime
-from itertools import pairwise
+import zipfile
+from functools import partial
 from pathlib import Path
 
-import psutil
+import numpy as np
 
-from tests.platform.fault_run import fault_run
-from tests.platform.toys import batch, finish, queue, start, weigh
-from tests.running_suite import RunningSuite, eventually
+from benchmarks.measuring import Cost, Plan, cost_of, cpu_seconds, median, pss_mb, race
+from benchmarks.reporting import Target, duration, figure, paragraph, table
+from benchmarks.suite import BENCH_SERVICE, Suite, running, started
+from somascope_shared.operations import SERVICE_NAMES
 
-FAULT_JOBS, KILLS = 2_000, 40
-BACKLOG = 10_000
-
-
-def faults(suite):
-    # A short job ends before its process notices a dead worker, so some must be long.
-    jobs = fault_run(suite, FAULT_JOBS, KILLS, 3, sleep_s=lambda n: 0.02 if n % 25 else 2)
-    right = sum((job["result"] or {}).get("weight") == n for n, job in enumerate(jobs, start=1))
-    starts = defaultdict(list)
-    for line in suite.log.splitlines():
-        if '"job started"' in line:
-            entry = json.loads(line)
-            starts[entry["job"]].append(datetime.fromisoformat(entry["time"]).timestamp())
-    gaps = [later - earlier for times in starts.values() for earlier, later in pairwise(times)]
-    print(f"{KILLS} processes killed; {right} of {FAULT_JOBS} jobs have their one right result")
-    print(f"{len(gaps)} interruptions; longest from one start to the next {max(gaps):.1f} s")
+ROUTE = "/v1/bench/spin"
+WORKERS = 2
+JOB_S = 0.25
+FILE_BYTES = 100_000
 
 
-def backlog(suite):
-    lab = suite.lab("toy")
-    weigh(lab)
-    print(f"a whole job, request to result: {median_ms(lambda: weigh(lab)):.1f} ms")
-    blockers = [start(lab, sleep_s="3600") for _ in range(2)]  # so that the queue stays as it is
-
-    def latencies():
-        queued = []
-        submitting = median_ms(lambda: queued.append(queue(lab)))
-        polling = median_ms(lambda: lab.get(queued[-1]))
-        for path in queued:
-            lab.post(f"{path}/cancel")
-        return submitting, polling
-
-    idle, began = latencies(), time.perf_counter()
-    members = {f"{number}.txt": str(number) for number in range(BACKLOG)}
-    path = batch(lab, "\n".join(["file", *members]), members).headers["location"]
-    print(f"accepting a batch of {BACKLOG:,} files: {time.perf_counter() - began:.1f} s")
-    for name, before, after in zip(("submit", "poll"), idle, latencies(), strict=True):
-        print(f"{name}: {before:.1f} ms idle, {after:.1f} ms with the batch queued")
-
-    models, began = suite.processes("model_process"), time.perf_counter()
-    for blocker in blockers:
-        lab.post(f"{blocker}/cancel")
-    eventually(lambda: not any(model.is_running() for model in models))
-    print(f"cancelling, until the process is gone: {time.perf_counter() - began:.2f} s")
-    for share in (0.1, 0.4, 0.7, 1):
-        while lab.get(path, headers={"prefer": "wait=1"}).json()["progress"] < share:
-            pass
-        print(f"{share:.0%} done after {time.perf_counter() - began:.0f} s: {memory_mb(suite)} MB")
-    print(finish(lab, path)["counts"])
+def jobs(plan: Plan) -> list[Target]:
+    """What a job adds to its algorithm, and a batch against a plain loop."""
+    content = np.random.default_rng(plan.seed).bytes(FILE_BYTES)
+    with running("bench", workers=WORKERS) as suite:
+        return [_overhead(plan, suite, content), _batch_against_loop(plan, suite, content)]
 
 
-def median_ms(call, repeats=100):
-    def once():
-        began = time.perf_counter()
-        call()
-        return time.perf_counter() - began
+def _overhead(plan: Plan, suite: Suite, content: bytes) -> Target:
+    def by_http() -> None:
+        job = suite.api.post(ROUTE, files={"file": content}).raise_for_status().json()
+        assert job["result"]["size"] == len(content)
 
-    return 1000 * statistics.median(once() for _ in range(repeats))
+    repeats = plan.size(300, 40)
+    with suite.python_client() as client:
+        ways = {"HTTP": by_http, "Python client": partial(client.run, ROUTE, {"file": content})}
+        runners = {name: partial(cost_of, way, suite.everything) for name, way in ways.items()}
+        race(10, runners)
+        costs = race(repeats, runners)
+    paragraph(f"""
+        A job that does no work stores a file of {FILE_BYTES // 1000} kB, reads it, and returns it
+        as a result file. Each of {repeats} is timed from the request to its result. Processor time
+        is that of the whole suite.""")
+    table(
+        ["Called by", "Median", "95th percentile", "Processor time"],
+        [
+            [
+                name,
+                duration(median(each).wall_s),
+                duration(np.percentile([cost.wall_s for cost in each], 95)),
+                duration(median(each).cpu_s),
+            ]
+            for name, each in costs.items()
+        ],
+    )
+    added_ms = 1000 * median(costs["HTTP"]).wall_s
+    return Target("What a job adds to its algorithm", added_ms, "at most", 25, "ms")
 
 
-def memory_mb(suite):
-    processes = [psutil.Process(suite.launcher.pid), *suite.processes()]
-    return sum(process.memory_full_info().pss for process in processes) // 1_000_000
+def _batch_against_loop(plan: Plan, suite: Suite, content: bytes) -> Target:
+    each_worker, rounds, trial = plan.size(24, 4), plan.size(3, 1), 1_000_000
+    turns = round(trial * JOB_S / _plain_loops(trial, 3).cpu_s)
+
+    def batch(count: int, turns: int) -> Cost:
+        archive, names = io.BytesIO(), [f"{number}.bin" for number in range(count * WORKERS)]
+        with zipfile.ZipFile(archive, "w") as zipped:
+            for name in names:
+                zipped.writestr(name, content)
+        manifest = "\n".join(["file", *names]).encode()
+
+        def run() -> None:
+            sent = client.submit_batch(ROUTE, archive.getvalue(), manifest, turns=turns)
+            assert client.wait_for_batch(sent.id).counts["succeeded"] == len(names)
+
+        return cost_of(run, suite.everything) / len(names)
+
+    with suite.python_client() as client:
+        batch(4, turns)  # so that every worker has its model process
+        ways = {"Plain loops": partial(_plain_loops, turns), "Batch": partial(batch, turns=turns)}
+        costs = race(rounds, {name: partial(way, count=each_worker) for name, way in ways.items()})
+    paragraph(f"""
+        A batch of {each_worker * WORKERS} processor-bound jobs runs on {WORKERS} workers, timed
+        from the upload to the last result. Beside it, {WORKERS} processes call the same function
+        in a plain loop and touch no file. Medians of {rounds} rounds.""")
+    loop, queued = map(median, costs.values())
+    table(
+        ["", "Jobs a second per worker", "Processor time a job"],
+        [
+            [name, figure(1 / (cost.wall_s * WORKERS)), duration(cost.cpu_s)]
+            for name, cost in zip(costs, (loop, queued), strict=True)
+        ],
+    )
+    share = 100 * loop.wall_s / queued.wall_s
+    return Target("A batch of 250 ms jobs against a plain loop", share, "at least", 90, "%")
 
 
-if __name__ == "__main__":
-    for name in sys.argv[1:] or ["faults", "backlog"]:
-        with tempfile.TemporaryDirectory() as folder, RunningSuite(Path(folder), "toy") as running:
-            {"faults": faults, "backlog": backlog}[name](running)
+def _plain_loops(turns: int, count: int) -> Cost:
+    """The cost of a call, with a loop running for each worker. Starting Python is left out."""
+    command = [sys.executable, "-m", "somascope_bench.work", str(turns), str(count)]
+    loops = [
+        subprocess.Popen(command, cwd=BENCH_SERVICE, stdout=subprocess.PIPE) for _ in range(WORKERS)
+    ]
+    walls, cpus = zip(*(map(float, loop.communicate()[0].split()) for loop in loops), strict=True)
+    return Cost(statistics.mean(walls), sum(cpus)) / (count * WORKERS)
+
+
+def start(plan: Plan) -> list[Target]:
+    """How soon the whole suite is ready, and what it holds when idle."""
+    costs, idle_s = [], plan.size(10, 3)
+    starts = plan.size(4, 2)
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(1, starts + 1):
+            began = time.perf_counter()
+            with started(Path(folder), ",".join(SERVICE_NAMES)) as suite:
+                wall_s = time.perf_counter() - began
+                costs.append(Cost(wall_s, sum(cpu_seconds(suite.everything()).values())))
+                if number in (1, starts):
+                    suite.settle()
+                if number == starts:
+                    idle = cost_of(partial(time.sleep, idle_s), suite.everything)
+                    parts = {name: pss_mb([suite.server(name)]) for name in _SERVERS}
+                    whole_mb = pss_mb(suite.everything())
+    first, later = costs[0], median(costs[1:])
+    paragraph(f"""
+        `somascope up` with all four services and two workers, until it says that it is ready.
+        Later starts are the median of {len(costs) - 1}.""")
+    table(
+        ["Start", "Time", "Processor time"],
+        [
+            [name, duration(cost.wall_s), duration(cost.cpu_s)]
+            for name, cost in (("First, on an empty data folder", first), ("Later", later))
+        ],
+    )
+    paragraph(f"""
+        Idle, before any job has loaded a model, it uses {100 * idle.cpu_s / idle.wall_s:.1f} % of
+        one core and holds this much memory (summed PSS).""")
+    parts |= {"launcher, workers and Redis": whole_mb - sum(parts.values()), "all": whole_mb}
+    table(list(parts), [[figure(mb, "MB") for mb in parts.values()]])
+    return [
+        Target("A second start", later.wall_s, "at most", 5, "s"),
+        Target("The idle suite's memory", whole_mb, "under", 1000, "MB"),
+    ]
+
+
+_SERVERS = ("gateway", *SERVICE_NAMES)

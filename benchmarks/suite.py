@@ -1,0 +1,60 @@
+"""A real `somascope up` on loopback, in a folder that is thrown away."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from unittest import mock
+
+import psutil
+
+import somascope
+from benchmarks.measuring import cost_of, family
+from tests import running_suite
+
+BENCH_SERVICE = Path(__file__).parent / "service"
+
+
+class Suite(running_suite.RunningSuite):
+    def everything(self) -> list[psutil.Process]:
+        return family(self.launcher.pid)
+
+    def with_caller(self) -> list[psutil.Process]:
+        return [*self.everything(), psutil.Process()]
+
+    def server(self, name: str) -> psutil.Process:
+        """The process of the gateway or of a service."""
+        (process,) = (process for process in self.processes("serve") if name in process.cmdline())
+        return process
+
+    def redis(self) -> list[psutil.Process]:
+        return [p for p in self.processes() if p.name() in ("redis-server", "valkey-server")]
+
+    def python_client(self) -> somascope.Client:
+        return somascope.Client(self.url, running_suite.KEY, progress_bars=False)
+
+    def settle(self) -> None:
+        """Wait for what a start leaves running: fetching weights, compiling and warming up."""
+        running_suite.eventually(lambda: not self.processes("models pull"), within_s=1800)
+        pause = partial(time.sleep, 0.5)
+        running_suite.eventually(lambda: cost_of(pause, self.everything).cpu_s < 0.04, within_s=300)
+
+
+def started(folder: Path, services: str, **settings: object) -> Suite:
+    """The suite as soon as it is ready, with the `toy` and `bench` services to choose from."""
+    path = os.pathsep.join(map(str, (running_suite.TOY_SERVICE, BENCH_SERVICE)))
+    with mock.patch.object(running_suite, "TOY_SERVICE", path):
+        return Suite(folder, services, **settings)
+
+
+@contextmanager
+def running(services: str, **settings: object) -> Iterator[Suite]:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        started(Path(folder), services, **settings) as suite,
+    ):
+        suite.settle()
+        yield suite
