@@ -32,8 +32,8 @@ LONG = {
     "largest": ("services:largest", "The largest inputs"),
     "cohort": ("operations:cohort", "Ten times the photographs in a cleft calibration"),
     "paper": ("services.cleft:paper", "The cleft score beside the paper's preset"),
-    "mats": ("services.matti:mats", "Sixteen live mats"),
-    "hour": ("services.matti:hour", "An hour's session on a mat"),
+    "mats": ("matti:mats", "Sixteen live mats"),
+    "hour": ("matti:hour", "An hour's session on a mat"),
     "faults": ("endurance:faults", "Recovering from killed processes"),
     "backlog": ("endurance:backlog", "Under a backlog"),
 }

@@ -1,24 +1,23 @@
-"""How quickly input past each limit is refused: `python -m benchmarks.limits` (Linux).
-
-Every process of a real suite may grow by only `HEADROOM_MB` once it is warm.
-"""
+"""How quickly input past each limit is refused."""
 
 import gzip
 import http.client
 import io
+import json
 import struct
-import tempfile
-import time
 import zipfile
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import openpyxl
 import psutil
 from PIL import Image
 
+from benchmarks.measuring import Plan, timed
+from benchmarks.reporting import Target, duration, paragraph, table
+from benchmarks.suite import running
 from tests.platform.toys import zipped
-from tests.running_suite import KEY, RunningSuite
+from tests.running_suite import KEY
 
 HEADROOM_MB = 400
 JSON, NPY = {"content-type": "application/json"}, {"content-type": "application/x-npy"}
@@ -94,28 +93,32 @@ def announce_too_much(suite):
     connection.request(
         "POST", "/v1/hair/detect", headers=headers | {"content-length": "3000000000"}
     )
-    return connection.getresponse().status
+    answer = connection.getresponse()
+    return answer.status, json.load(answer)["code"]
 
 
-def main(suite):
-    for service in ("hair", "face3d", "matti"):
-        suite.api.post(f"/v1/{service}/samples", headers={"prefer": "wait=200"}).raise_for_status()
-    for process in suite.processes():
-        cap = process.memory_info().data + HEADROOM_MB * 1_000_000
-        process.rlimit(psutil.RLIMIT_DATA, (cap, cap))
-    began, status = time.perf_counter(), announce_too_much(suite)
-    print(f"{time.perf_counter() - began:5.2f} s  {status} {'':22} a 3 GB upload")
-    for name, (path, request) in cases().items():
-        built = suite.api.build_request("POST", f"/v1/{path}", **request)
-        built.read()
-        began, answer = time.perf_counter(), suite.api.send(built)
-        code = answer.json().get("code", "accepted")
-        print(f"{time.perf_counter() - began:5.2f} s  {answer.status_code} {code:22} {name}")
-
-
-if __name__ == "__main__":
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        RunningSuite(Path(folder), "hair,face3d,matti", workers=1) as running,
-    ):
-        main(running)
+def limits(plan: Plan) -> list[Target]:
+    with running("hair,face3d,matti", workers=1) as suite:
+        for service in ("hair", "face3d", "matti"):
+            warming = suite.api.post(f"/v1/{service}/samples", headers={"prefer": "wait=200"})
+            warming.raise_for_status()
+        for process in suite.processes():
+            cap = process.memory_info().data + HEADROOM_MB * 1_000_000
+            process.rlimit(psutil.RLIMIT_DATA, (cap, cap))
+        answers = {"a 3 GB upload": timed(partial(announce_too_much, suite), suite.everything)}
+        for name, (path, request) in cases().items():
+            built = suite.api.build_request("POST", f"/v1/{path}", **request)
+            built.read()
+            cost, answer = timed(partial(suite.api.send, built), suite.everything)
+            answers[name] = cost, (answer.status_code, answer.json().get("code", "accepted"))
+    paragraph(f"Each process of the suite may grow by only {HEADROOM_MB} MB once it is warm.")
+    table(
+        ["Input", "Answer", "Time"],
+        [[name, f"{s} `{code}`", duration(c.wall_s)] for name, (c, (s, code)) in answers.items()],
+    )
+    unrefused = sum(not 400 <= status < 500 for _, (status, _) in answers.values())
+    slowest_s = max(cost.wall_s for cost, _ in answers.values())
+    return [
+        Target("Inputs not refused with a 4xx", unrefused, "at most", 0, ""),
+        Target("The slowest refusal", slowest_s, "at most", 2, "s"),
+    ]

@@ -18,6 +18,7 @@ from somascope_shared.operations import SERVICE_NAMES
 _LIBC = ctypes.CDLL(None)
 
 Key = TypeVar("Key")
+Result = TypeVar("Result")
 Processes = Callable[[], Iterable[psutil.Process]]
 """Asked before and after the work, since processes come and go."""
 
@@ -63,17 +64,26 @@ def cpu_seconds(processes: Iterable[psutil.Process]) -> dict[int, float]:
     return used
 
 
-def cost_of(work: Callable[[], object], processes: Processes) -> Cost:
+def timed(work: Callable[[], Result], processes: Processes) -> tuple[Cost, Result]:
     for process in (watched := list(processes())):
         with suppress(OSError):
             Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # resets its peak memory
     before, began = cpu_seconds(watched), time.perf_counter()
-    work()
+    result = work()
     wall_s, after = time.perf_counter() - began, cpu_seconds(watched)
     after |= cpu_seconds(process for process in processes() if process.pid not in after)
     used = {pid: seconds - before.get(pid, 0) for pid, seconds in after.items()}
     busiest = max(used, key=lambda pid: (pid != os.getpid(), used[pid]))
-    return Cost(wall_s, sum(used.values()), _peak_mb(busiest))
+    return Cost(wall_s, sum(used.values()), _peak_mb(busiest)), result
+
+
+def cost_of(work: Callable[[], object], processes: Processes) -> Cost:
+    return timed(work, processes)[0]
+
+
+def cost_here(work: Callable[[], object]) -> Cost:
+    """Of work that this process does itself."""
+    return cost_of(work, lambda: [psutil.Process()])
 
 
 def _peak_mb(pid: int) -> float:

@@ -1,11 +1,18 @@
 """The programs that Somascope is timed against. Each runs in a process of its own."""
 
+import json
+import os
+import re
 import subprocess
+import sys
 import venv
 from pathlib import Path
+from typing import Any, Self
 
 import platformdirs
+import psutil
 
+from benchmarks.measuring import Cost, cost_of
 from benchmarks.reporting import say
 
 FOLDER = Path(__file__).parent
@@ -26,5 +33,41 @@ def python_with(name: str) -> Path:
 
 
 def version_of(package: str, name: str) -> str:
-    lines = (FOLDER / f"{name}.txt").read_text().splitlines()
-    return next(line.partition("==")[2] for line in lines if line.startswith(f"{package}=="))
+    pins = (FOLDER / f"{name}.txt").read_text()
+    return re.findall(rf"^{package}==([\w.]+)", pins, re.MULTILINE)[0]
+
+
+class Peer:
+    """One of this folder's scripts, running and waiting to have its functions called."""
+
+    def __init__(self, python: Path | str, script: str) -> None:
+        reading, writing = os.pipe()  # libraries print what they like on standard output
+        self._process = subprocess.Popen(
+            [python, FOLDER / script, str(writing)],
+            stdin=subprocess.PIPE,
+            stdout=sys.stderr,
+            pass_fds=[writing],
+            text=True,
+        )
+        os.close(writing)
+        self._answers = os.fdopen(reading)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.communicate()
+        self._answers.close()
+
+    def __call__(self, function: str, *arguments: object) -> Any:
+        print(json.dumps([function, arguments], default=str), file=self._process.stdin, flush=True)
+        if not (line := self._answers.readline()):
+            raise RuntimeError(f"The peer ended while running {function}.")
+        return json.loads(line)
+
+    def cost(self, function: str, *arguments: object) -> Cost:
+        return cost_of(lambda: self(function, *arguments), self.processes)
+
+    def processes(self) -> list[psutil.Process]:
+        return [psutil.Process(self._process.pid)]

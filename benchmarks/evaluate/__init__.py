@@ -1,0 +1,1 @@
+"""Reproduces the accuracy figures of docs/figures. `python -m benchmarks.evaluate --help`."""

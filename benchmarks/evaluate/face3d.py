@@ -1,0 +1,65 @@
+"""The 3D face figures that no command gives: one real mesh, and the shipped calibration."""
+
+from collections import Counter
+from itertools import cycle, product
+from pathlib import Path
+
+import numpy as np
+import trimesh
+from scipy.spatial.transform import Rotation
+
+from benchmarks.reporting import paragraph, table
+from somascope_face3d import jobs
+from somascope_face3d.calibration import METHODS, SEARCH_RATE, built_in
+from somascope_face3d.schemas import VerifyRequest
+from somascope_face3d.template import learnt
+from somascope_shared.operations import Run
+from somascope_shared.uploads import Upload
+
+PUBLISHED = (
+    "right_eye_inner",
+    "left_eye_inner",
+    "nose_tip",
+    "right_mouth_corner",
+    "left_mouth_corner",
+)
+UNITS_MM = {"mm": 1, "cm": 10, "m": 1000}
+FORMATS = ("stl", "ply", "glb", "points.ply")
+COPIES = 18
+
+
+def mesh(folder: Path) -> None:
+    """MeshMonk's demonstration scan, against its published landmarks and copies of itself."""
+    path, rng = folder / "DemoFace_10K.obj", np.random.default_rng(0)
+    scan, original = Upload.of(path.read_bytes(), name=path.name), trimesh.load_mesh(path)
+    found = jobs.verify(VerifyRequest(a=scan, b=scan), Run()).a.landmarks_mm
+    published = np.loadtxt(folder / "DemoFaceLandmarks.csv", delimiter=",")
+    errors = np.linalg.norm([found[name] for name in PUBLISHED] - published, axis=1)
+    table(["Landmark", "Error, mm"], zip(PUBLISHED, map("{:.1f}".format, errors), strict=True))
+
+    rows, kinds = [], cycle(product(FORMATS, UNITS_MM))
+    for _, (suffix, unit), method in zip(range(COPIES), kinds, cycle(METHODS), strict=False):
+        points = Rotation.random(rng=rng).apply(original.vertices.copy()) / UNITS_MM[unit]
+        copy = trimesh.Trimesh(points, original.faces, process=False)
+        saved = (trimesh.PointCloud(points) if "points" in suffix else copy).export(
+            file_type=suffix[-3:]
+        )
+        request = VerifyRequest(a=scan, b=Upload.of(saved, name=f"copy.{suffix}"), method=method)
+        rows.append([suffix, unit, method, jobs.verify(request, Run()).decision])
+    table(["Copy, turned at random", "Unit", "Method", "Decision"], rows)
+    paragraph(", ".join(f"{n} {decision}" for decision, n in Counter(r[-1] for r in rows).items()))
+
+
+def calibration(_: Path) -> None:
+    """Read from the shipped file: `somascope face3d calibrate` would write over it."""
+    curves, rows = built_in().curves, []
+    for grade, fused in curves["fused"].items():
+        lowest = {method: by_grade[grade].thresholds[0][0] for method, by_grade in curves.items()}
+        gallery = f"{int(SEARCH_RATE / lowest['fused']):,}"
+        rows.append(
+            [grade, f"{fused.impostor_pairs:,}", gallery, *map("{:.1e}".format, lowest.values())]
+        )
+    rates = [f"Lowest rate, `{method}`" for method in curves]
+    table(["Grade", "`fused` impostor pairs", f"Largest gallery at {SEARCH_RATE}", *rates], rows)
+    weights = ", ".join(f"{weight:.2f}" for weight in learnt().fusion)
+    paragraph(f"`fused` weighs the template, the geodesics and the residual by {weights}.")

@@ -1,0 +1,94 @@
+"""Each section of the figures pages, with what produces it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Command:
+    """The words after `somascope`, run in the results folder. `{data}` is the section's input."""
+
+    words: str
+    quick: str = ""
+    """Options to add for a quick trial."""
+
+
+@dataclass(frozen=True)
+class Section:
+    data: str | None
+    """The file or folder that it reads, under DATA."""
+    steps: tuple[Command | str, ...]
+    """Commands, or the `module:function` of this package that prints it, given that path."""
+
+
+_HAIR_PAIRS = "hair evaluate {data} --um-per-px 12"
+_CORRELATION = (
+    "--filter phase_only",
+    "--filter cross_correlation",
+    "--preprocessing knn",
+    "--preprocessing voronoi",
+    "--preprocessing binary_mask",
+)
+_ALL_METHODS = "--method fused --method gmds --method residual --method cascade"
+_MAT_METHODS = ("--method network", "--method discriminant")
+
+SECTIONS = {
+    "hair.check": Section(
+        "hair/check",
+        (
+            Command(f"{_HAIR_PAIRS} --method assignment --wrong-sites 200", "--wrong-sites 2"),
+            Command(f"{_HAIR_PAIRS} --method correlation"),
+            *(Command(f"{_HAIR_PAIRS} --method correlation {option}") for option in _CORRELATION),
+        ),
+    ),
+    "hair.simulated": Section(
+        None,
+        (
+            Command("hair simulate hair-pairs --seed 7", "--pairs 1"),
+            Command("hair evaluate hair-pairs --um-per-px 12 --roc hair-roc.png"),
+        ),
+    ),
+    "hair.real": Section(
+        "hair/fdu-stubble",
+        (Command("hair evaluate {data} --um-per-px 5.54 --quartered --last 45", "--last 2"),),
+    ),
+    "face3d.real": Section(
+        "face3d/rap3df",
+        (
+            Command(
+                f"face3d evaluate-folder {{data}} --gallery pose=front --gallery-pairs "
+                f"{_ALL_METHODS} --out face3d-real"
+            ),
+        ),
+    ),
+    "face3d.check": Section(
+        "face3d/check",
+        (
+            Command(
+                f"face3d evaluate-folder {{data}} --gallery expression=neutral "
+                f"{_ALL_METHODS} --out face3d-check"
+            ),
+        ),
+    ),
+    "face3d.mesh": Section("face3d/meshmonk", ("face3d:mesh",)),
+    "face3d.calibration": Section(None, ("face3d:calibration",)),
+    "matti.check": Section(
+        "matti/check.npz",
+        tuple(Command(f"matti evaluate frames {{data}} {method}") for method in _MAT_METHODS),
+    ),
+    "matti.scenes": Section(
+        "matti/prints.npz",
+        tuple(
+            Command(f"matti evaluate scenes {{data}} {method}", "--each 3")
+            for method in _MAT_METHODS
+        ),
+    ),
+    "matti.people": Section(
+        "matti/prints.npz", (Command("matti evaluate people {data}", "--effort 0.01 --each 3"),)
+    ),
+    "matti.movements": Section(
+        "matti/prints.npz", (Command("matti evaluate movements {data} --trials 40", "--trials 1"),)
+    ),
+    "matti.recordings": Section("matti/exports", ("matti:recordings",)),
+    "cleft.scores": Section("cleft", (Command("cleft evaluate {data}", "--limit 6 --repeats 2"),)),
+    "cleft.generators": Section("cleft/stylegan2_tiny_random.npz", ("cleft:generators",)),
+}
