@@ -15,13 +15,15 @@ GRADES: tuple[Grade, ...] = get_args(Grade)  # best first: a pair is as good as 
 
 FINE_NOISE_MM = 0.6  # studio scanners stay below this, and consumer depth cameras do not
 WHOLE_COVERAGE = 0.75
-# The limits leave room below the poorest faces measured, and shut out spheres, boxes and most
-# random terrain.
+# The limits leave room below the poorest faces measured, and shut out spheres and boxes.
 LEAST_LIKENESS, CONVINCING_LIKENESS, CERTAIN_LIKENESS = 0.87, 0.92, 0.95
 LEAST_COVERAGE = 0.3
 MOST_NOISE_MM = 3.0
 MOST_OBSTRUCTED = 0.27
 MOST_STRAIN, CONVINCING_STRAIN = 1.3, 1.05
+# A poor scan of a face comes near one of those limits. The best patch of a random terrain, or a
+# fit to the wrong part of a head, comes near several: the poorest simulated faces reach 0.90.
+LEAST_PLAUSIBILITY = 0.84
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ class Quality:
         return "fine" if self.noise_mm <= FINE_NOISE_MM else "noisy"
 
     @property
+    def plausibility(self) -> float:
+        return self.likeness - self.obstructed + 0.2 * self.coverage
+
+    @property
     def convincing(self) -> bool:
         """Whether a wider search would be a waste of time."""
         typical = self.likeness >= CONVINCING_LIKENESS and self.strain <= CONVINCING_STRAIN
@@ -56,8 +62,7 @@ class Quality:
     @property
     def merit(self) -> tuple[bool, bool, float]:
         """Orders the fits of one scan."""
-        score = self.likeness - self.obstructed + 0.2 * (self.coverage - self.strain)
-        return self.convincing, self.refusal() is None, score
+        return self.convincing, self.refusal() is None, self.plausibility - 0.2 * self.strain
 
     def refusal(self) -> Refusal | None:
         if self.likeness < LEAST_LIKENESS or self.strain > MOST_STRAIN:
@@ -79,6 +84,13 @@ class Quality:
                 "obstructed_face",
                 f"{self.obstructed:.0%} of the points lie off the likeliest face. If it is one, "
                 "scan again without glasses, hair or a hand in the way.",
+            )
+        if self.plausibility < LEAST_PLAUSIBILITY:
+            return Refusal(
+                "no_face",
+                f"No face was found: {self.coverage:.0%} of the likeliest one was measured, and "
+                f"{self.obstructed:.0%} of the points lie off it. If it is one, scan again from "
+                "the front with nothing in the way.",
             )
         return None
 

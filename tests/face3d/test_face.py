@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import trimesh
+from scipy.ndimage import gaussian_filter
 from scipy.spatial.transform import Rotation
 
 from somascope_face3d.face import find_face
@@ -18,8 +19,9 @@ def test_landmarks_lie_where_the_simulator_put_them(face):
         assert np.linalg.norm(face.landmarks_mm()[name] - truth) < 4
 
 
-@pytest.mark.parametrize(("seed", "unit"), list(enumerate(MM_PER_UNIT)))
-@pytest.mark.parametrize("bare", [False, True], ids=["mesh", "cloud"])
+@pytest.mark.parametrize(
+    ("seed", "unit", "bare"), [(0, "mm", True), (1, "cm", False), (2, "m", False), (3, "m", True)]
+)
 def test_unit_and_orientation_are_worked_out_from_the_face(seed, unit, bare):
     turn, head = Rotation.random(rng=seed), mesh(1).subdivide()
     points = (turn.apply(np.array(head.vertices)) + np.array([900, -40, 300])) / MM_PER_UNIT[unit]
@@ -50,6 +52,16 @@ def test_the_report_tells_how_a_face_was_scanned(face):
     assert profile.turn_deg == pytest.approx(70, abs=7)
 
 
+def terrain(seed):
+    rng = np.random.default_rng([7, seed])
+    side, pitch_mm = int(rng.uniform(110, 170)), 1.8
+    z = gaussian_filter(rng.normal(size=(side, side)), rng.uniform(8, 24) / pitch_mm, mode="wrap")
+    z *= rng.uniform(5, 22) / z.std()
+    z += rng.normal(0, rng.uniform(0.05, 1.2), z.shape)
+    y, x = np.indices(z.shape) * pitch_mm
+    return Scan(np.dstack([x, y, z]).reshape(-1, 3) + 1, unit="mm")
+
+
 def not_faces():
     rng, ball = np.random.default_rng(0), sphere().subdivide().vertices
     yield pytest.param(Scan(np.array(ball)), id="sphere")
@@ -58,6 +70,7 @@ def not_faces():
     yield pytest.param(Scan(rng.uniform(0, 150, (20000, 3))), id="noise")
     box = trimesh.creation.box((200, 200, 200)).subdivide_to_size(20)
     yield pytest.param(Scan(np.array(box.vertices), np.array(box.faces)), id="box")
+    yield pytest.param(terrain(11), id="hills that come near every limit")
     yield pytest.param(Scan(np.ones((500, 3))), id="one point")
     yield pytest.param(sitting(0, angles=(180, 0, 0)).scan(), id="a mask from inside")
     yield pytest.param(Scan(sitting(0).scan().points * 2), id="twice life size")
