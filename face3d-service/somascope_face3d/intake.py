@@ -1,7 +1,7 @@
 """From uploads to templates."""
 
 import json
-from collections.abc import Callable, MutableMapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,9 +13,10 @@ from somascope_face3d.schemas import RefusedScan
 from somascope_face3d.template import TEMPLATE, Templates, make_template, model_version
 from somascope_shared.arrays import Mask
 from somascope_shared.errors import Refusal
+from somascope_shared.operations import Run
 from somascope_shared.uploads import Upload
 
-BLOCK_SCANS = 100
+BLOCK_SCANS = 25  # a second or two of depth images, and several of meshes
 
 
 @dataclass(frozen=True)
@@ -37,37 +38,29 @@ def read_face(upload: Upload, camera: Camera) -> Face:
 
 def take_in(
     scans: Sequence[tuple[Upload, Camera]],
-    progress: Callable[[float], None],
-    checkpoints: MutableMapping[str, bytes],
+    run: Run,
+    progress: Callable[[float], None] = lambda fraction: None,
 ) -> Intake:
-    """Make a template of each scan, or note why not. A block that is done is not done again."""
-    blocks = []
+    """Make a template of each scan, or note why not, in blocks that workers share."""
+    starts = {f"scans-{model_version()}-{k}": k for k in range(0, len(scans), BLOCK_SCANS)}
+    parts = run.spread(list(starts), lambda part: _packed_block(scans, starts[part]), progress)
+    records = bytearray()
     refused: list[RefusedScan] = []
-    for start in range(0, len(scans), BLOCK_SCANS):
-        key = f"templates-{model_version()}-{start}"
-        saved = checkpoints.get(key)
-        if saved is None:
-            block = range(start, min(start + BLOCK_SCANS, len(scans)))
-            saved = _packed_block(scans, block, progress)
-            if len(scans) > BLOCK_SCANS:
-                checkpoints[key] = saved
-        refusals, _, templates = saved.partition(b"\n")
-        blocks.append(np.frombuffer(templates, TEMPLATE))
+    for part in starts:
+        refusals, _, templates = parts.pop(part).partition(b"\n")
+        records += templates
         refused += map(RefusedScan.model_validate, json.loads(refusals))
     if len(refused) == len(scans):
         first = refused[0]
         with scans[0][0].blamed():
             raise Refusal(first.code, f"No scan could be used. {first.name}: {first.detail}")
-    return Intake(np.concatenate(blocks), refused)
+    return Intake(np.frombuffer(records, TEMPLATE), refused)
 
 
-def _packed_block(
-    scans: Sequence[tuple[Upload, Camera]], block: range, progress: Callable[[float], None]
-) -> bytes:
+def _packed_block(scans: Sequence[tuple[Upload, Camera]], start: int) -> bytes:
     """A line of JSON for the refusals, then the templates."""
     templates, refusals = [], []
-    for index in block:
-        upload, camera = scans[index]
+    for index, (upload, camera) in enumerate(scans[start : start + BLOCK_SCANS], start):
         try:
             templates.append(make_template(read_face(upload, camera)).tobytes())
         except Refusal as refusal:
@@ -75,5 +68,4 @@ def _packed_block(
             refusals.append(
                 {"index": index, "name": upload.name, "code": refusal.code, "detail": detail}
             )
-        progress((index + 1) / len(scans))
     return b"".join([json.dumps(refusals).encode(), b"\n", *templates])

@@ -3,11 +3,12 @@
 import numpy as np
 
 from somascope_face3d import reports
-from somascope_face3d.calibration import VERIFY_RATE, Rate, Rule
 from somascope_face3d.calibrations.store import calibration_for
 from somascope_face3d.comparison import compare
+from somascope_face3d.decisions import VERIFY_RATE, Rate, Rule
 from somascope_face3d.face import find_face
 from somascope_face3d.intake import read_face, take_in
+from somascope_face3d.methods import NEEDS
 from somascope_face3d.model import face_model
 from somascope_face3d.pairs import distance_matrix, measure_all, with_refused
 from somascope_face3d.quality import GRADES
@@ -49,8 +50,10 @@ def matrix(request: MatrixRequest, run: Run) -> MatrixResult:
     method, names = request.method, [scan.name for scan in request.scans]
     calibration = calibration_for(run, request.sensor, method)
     scans = [(scan, request) for scan in request.scans]
-    intake = take_in(scans, lambda done: run.progress(done / 2), run.checkpoints)
-    measures = measure_all(method, intake.templates, lambda done: run.progress((1 + done) / 2))
+    intake = take_in(scans, run, lambda done: run.progress(done / 2))
+    measures = measure_all(
+        NEEDS[method], intake.templates, run, lambda done: run.progress((1 + done) / 2)
+    )
     measured = distance_matrix(method, measures, intake.templates, calibration)
     distances = with_refused(measured, intake.accepted)
     grades = np.full(len(names), None)

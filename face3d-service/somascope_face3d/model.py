@@ -6,17 +6,15 @@ z out of the face.
 
 import functools
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, sparse
 from scipy.spatial import KDTree
 
+from somascope_face3d import weights
 from somascope_face3d.geometry import vertex_areas, vertex_normals
 from somascope_shared.arrays import Floats, Indices
-
-WEIGHTS = Path(__file__).with_name("weights")
 
 # Left and right are the person's own. The numbers are those of the 68 Multi-PIE landmarks.
 LANDMARKS = {
@@ -108,7 +106,7 @@ class FaceModel(Head):
 
 @functools.cache
 def face_model() -> FaceModel:
-    with np.load(WEIGHTS / "face_model.npz") as stored:
+    with np.load(weights.path(weights.FACE_MODEL)) as stored:
         arrays = {
             name: array.astype(np.float32) if array.dtype.kind == "f" else array
             for name, array in stored.items()

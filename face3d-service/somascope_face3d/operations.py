@@ -2,11 +2,24 @@
 
 from somascope_face3d.evaluation.schemas import EvaluateRequest, EvaluateResult
 from somascope_face3d.galleries import schemas as galleries
-from somascope_face3d.schemas import MatrixRequest, MatrixResult, VerifyRequest, VerifyResult
-from somascope_shared.operations import Operation, Service
+from somascope_face3d.schemas import (
+    GPU_FROM_SCANS,
+    MatrixRequest,
+    MatrixResult,
+    VerifyRequest,
+    VerifyResult,
+)
+from somascope_shared.operations import Operation, QueueName, Service
 
 HOUR_S = 3600
 ADMIT = "somascope_face3d.galleries.records:admit"
+
+
+def _queue(request: MatrixRequest | EvaluateRequest) -> QueueName:
+    """Only GMDS gains from a GPU. An evaluation's size is not known until its job has begun."""
+    few = isinstance(request, MatrixRequest) and len(request.scans) < GPU_FROM_SCANS
+    return "gpu" if request.method in ("gmds", "cascade") and not few else "cpu"
+
 
 SERVICE = Service(
     name="face3d",
@@ -26,7 +39,7 @@ SERVICE = Service(
             request=MatrixRequest,
             result=MatrixResult,
             function="somascope_face3d.jobs:matrix",
-            queue="gpu",
+            queue=_queue,
             time_limit_s=HOUR_S,
         ),
         Operation(
@@ -35,7 +48,7 @@ SERVICE = Service(
             request=EvaluateRequest,
             result=EvaluateResult,
             function="somascope_face3d.evaluation.jobs:evaluate",
-            queue="gpu",
+            queue=_queue,
             time_limit_s=24 * HOUR_S,  # GMDS on 6,000 scans takes one processor half a day
         ),
         Operation(

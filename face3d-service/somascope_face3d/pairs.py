@@ -1,47 +1,52 @@
-"""Every pair of many faces, worked a block of rows at a time so that a long run can resume."""
+"""Every pair of many faces, in blocks of rows that workers share and a crash does not lose."""
 
+import functools
 import importlib.util
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from somascope_face3d import gmds
 from somascope_face3d.calibration import Calibration, Method
-from somascope_face3d.methods import NEEDS, Measures, distances, measure
+from somascope_face3d.methods import Measures, distances, measure
+from somascope_face3d.schemas import GPU_FROM_SCANS
 from somascope_face3d.template import Templates, grid_of, model_version
 from somascope_shared.arrays import Floats, Indices, Mask
 from somascope_shared.compute import torch_device
+from somascope_shared.operations import Run
 from somascope_shared.settings import Settings
 
-BLOCK_ROWS = 50
+# About what one processor takes over an entry of each measure's matrix, and over a block.
+ENTRY_S = {"evidence": 35e-6, "gap_mm": 12e-6, "euclidean_mm": 14e-6, "stress_mm": 800e-6}
+BLOCK_S = 3.0
 CHUNK = 64  # pairs measured at once: their matrices stay in the processor's cache
-GPU_FROM = 32  # scans; for fewer, loading torch takes longer than the work
 
 
 def measure_all(
-    method: Method,
+    names: Sequence[str],
     templates: Templates,
+    run: Run,
     progress: Callable[[float], None] = lambda fraction: None,
-    checkpoints: MutableMapping[str, bytes] | None = None,
 ) -> Measures:
-    """The symmetric (N, N) matrix of each measure that the method needs."""
-    count, names = len(templates), NEEDS[method]
-    matrices = {}
-    for done, name in enumerate(names):
-        row = _stress_rows(templates) if name == "stress_mm" else _half_rows(name, templates)
-        matrix = np.zeros((count, count), np.float32)
-        for start in range(0, count, BLOCK_ROWS):
-            block, key = matrix[start : start + BLOCK_ROWS], f"{name}-{model_version()}-{start}"
-            if checkpoints is not None and key in checkpoints:
-                block[:] = np.frombuffer(checkpoints[key], np.float32).reshape(block.shape)
-                continue
-            for k in range(len(block)):
-                block[k] = row(start + k)
-                progress((done + (start + k + 1) / count) / len(names))
-            if checkpoints is not None:
-                checkpoints[key] = block.tobytes()
-        matrices[name] = (matrix + matrix.T) / 2
-    return matrices
+    """The symmetric (N, N) matrix of each named measure.
+
+    A row is worked out from the templates alone, so the result is the same however the rows fall
+    into blocks, and whoever takes each.
+    """
+    count = len(templates)
+    blocks = {f"rows-{model_version()}-{b.start}-{b.stop}": b for b in _blocks(names, count)}
+    makers = [_stress_rows(templates) if n == "stress_mm" else _rows(n, templates) for n in names]
+
+    def work(part: str) -> bytes:
+        rows = [[make(number) for number in blocks[part]] for make in makers]
+        return np.array(rows, np.float32).tobytes()
+
+    parts = run.spread(list(blocks), work, progress)
+    matrices = np.empty((len(names), count, count), np.float32)
+    for part, block in blocks.items():
+        rows = np.frombuffer(parts.pop(part), np.float32)
+        matrices[:, block.start : block.stop] = rows.reshape(len(names), -1, count)
+    return {name: (matrix + matrix.T) / 2 for name, matrix in zip(names, matrices, strict=True)}
 
 
 def distance_matrix(
@@ -64,7 +69,15 @@ def pair_grades(templates: Templates) -> Indices:
     return np.maximum.outer(grades, grades)
 
 
-def _half_rows(name: str, templates: Templates) -> Callable[[int], Floats]:
+def _blocks(names: Sequence[str], count: int) -> list[range]:
+    """Runs of rows that take about equally long. Only the stress's rows pass the diagonal."""
+    whole, halves = np.full(count, count), np.arange(count) + 1
+    row_s = np.sum([ENTRY_S[n] * (whole if n == "stress_mm" else halves) for n in names], axis=0)
+    _, starts, sizes = np.unique(row_s.cumsum() // BLOCK_S, return_index=True, return_counts=True)
+    return list(map(range, starts, starts + sizes))
+
+
+def _rows(name: str, templates: Templates) -> Callable[[int], Floats]:
     """Rows that hold twice the measure left of the diagonal, to be averaged with their mirror."""
 
     def row(number: int) -> Floats:
@@ -80,22 +93,30 @@ def _half_rows(name: str, templates: Templates) -> Callable[[int], Floats]:
 
 def _stress_rows(templates: Templates) -> Callable[[int], Floats]:
     """Rows that hold the stress of every face in one, whose table is so made only once."""
-    samples = [gmds.sample(grid_of(template)) for template in templates]
-    hold = _table_holder(len(templates))
+
+    @functools.cache
+    def samples() -> list[gmds.Sample]:
+        """Not made by a worker that finds every block taken."""
+        return [gmds.sample(grid_of(template)) for template in templates]
 
     def row(number: int) -> Floats:
         target = grid_of(templates[number])
-        table = hold(gmds.distance_table(target))
-        batches = (samples[k : k + table.batch] for k in range(0, len(samples), table.batch))
+        table = _held(gmds.distance_table(target), len(templates))
+        batches = (samples()[k : k + table.batch] for k in range(0, len(templates), table.batch))
         return np.concatenate([gmds.embed(batch, target, table).stress_mm for batch in batches])
 
     return row
 
 
-def _table_holder(scans: int) -> Callable[[Floats], gmds.Table]:
-    worthwhile = scans >= GPU_FROM and Settings().device != "cpu"
-    if worthwhile and importlib.util.find_spec("torch") and torch_device().type == "cuda":
-        from somascope_face3d.gmds_torch import TorchTable
+def _held(distances_mm: Floats, scans: int) -> gmds.Table:
+    if scans >= GPU_FROM_SCANS and _has_gpu():
+        from somascope_face3d.gmds.torch_table import TorchTable
 
-        return lambda distances_mm: TorchTable(distances_mm, torch_device())
-    return gmds.NumpyTable
+        return TorchTable(distances_mm, torch_device())
+    return gmds.NumpyTable(distances_mm)
+
+
+@functools.cache
+def _has_gpu() -> bool:
+    may = Settings().device != "cpu" and importlib.util.find_spec("torch") is not None
+    return may and torch_device().type == "cuda"

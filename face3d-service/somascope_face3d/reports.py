@@ -7,8 +7,9 @@ from pydantic_core import to_json
 from scipy import ndimage
 
 from somascope_face3d import residual
-from somascope_face3d.calibration import Grade, Rule
+from somascope_face3d.calibration import Grade
 from somascope_face3d.comparison import Comparison
+from somascope_face3d.decisions import Rule
 from somascope_face3d.face import Face
 from somascope_face3d.grid import COLUMNS, ROWS, Grid
 from somascope_face3d.model import face_model

@@ -4,12 +4,14 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from somascope_face3d.calibration import Decision, Grade, Method
+from somascope_face3d.calibration import Grade, Method
 from somascope_face3d.camera import Camera
+from somascope_face3d.decisions import Decision
 from somascope_shared.operations import Schema
 from somascope_shared.uploads import Upload
 
 MOST_MATRIX_SCANS = 500
+GPU_FROM_SCANS = 32  # for GMDS on fewer, loading torch takes longer than the work
 
 Point = tuple[float, float, float]
 SensorName = Annotated[str, StringConstraints(pattern=r"^\w[\w .-]{0,63}$")]

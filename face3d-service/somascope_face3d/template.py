@@ -13,9 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from somascope_face3d import gmds, grid
+from somascope_face3d import gmds, grid, weights
 from somascope_face3d.face import Face
-from somascope_face3d.model import WEIGHTS
 from somascope_face3d.quality import GRADES
 from somascope_shared.arrays import Floats
 
@@ -59,15 +58,15 @@ class Learnt:
 
 @functools.cache
 def learnt() -> Learnt:
-    with np.load(WEIGHTS / "template.npz") as stored:
+    with np.load(weights.path(weights.TEMPLATE)) as stored:
         return Learnt(**stored)
 
 
 @functools.cache
 def model_version() -> str:
     """Templates and calibrations hold only for the version that made them."""
-    weights = b"".join((WEIGHTS / name).read_bytes() for name in ("face_model.npz", "template.npz"))
-    return f"{REVISION}-{hashlib.sha256(weights).hexdigest()[:12]}"
+    files = (weights.path(name).read_bytes() for name in (weights.FACE_MODEL, weights.TEMPLATE))
+    return f"{REVISION}-{hashlib.sha256(b''.join(files)).hexdigest()[:12]}"
 
 
 def make_template(face: Face) -> Template:

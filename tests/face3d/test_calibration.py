@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from somascope_face3d.calibration import METHODS, SEARCH_RATE, VERIFY_RATE, Rate, Rule, built_in
+from somascope_face3d.calibration import METHODS, built_in
+from somascope_face3d.decisions import SEARCH_RATE, VERIFY_RATE, Rate, Rule
 from somascope_face3d.evaluation.calibrate import fit_band, fit_curve
+from somascope_face3d.methods import distances
 from somascope_face3d.quality import GRADES
 from somascope_face3d.template import model_version
 from somascope_shared.errors import Refusal
@@ -56,3 +58,16 @@ def test_the_built_in_calibration_is_of_this_model_and_supports_the_defaults():
         for grade in GRADES:
             assert Rule.of(built_in(), method, grade, Rate.of(None, VERIFY_RATE)).same_below
     assert Rule.of(built_in(), "fused", "fine", Rate.of(None, SEARCH_RATE, 10_000)).same_below
+
+
+@pytest.mark.parametrize("grade", GRADES)
+def test_the_built_in_cascade_says_different_only_where_gmds_does(grade):
+    stress_mm, grades = np.linspace(0.1, 5, 200), np.full(200, GRADES.index(grade))
+    measures = {"stress_mm": stress_mm, "euclidean_mm": np.full(200, 9.0)}
+    by_gmds, by_cascade = (
+        distances(method, measures, grades, built_in())
+        > built_in().curves[method][grade].genuine_limit
+        for method in ("gmds", "cascade")
+    )
+    assert by_cascade.any()
+    assert not (by_cascade & ~by_gmds).any()

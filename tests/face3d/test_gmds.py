@@ -44,7 +44,7 @@ def test_scans_of_opposite_sides_have_no_stress(face):
 
 def test_torch_gives_the_same_embedding(templates):
     torch = pytest.importorskip("torch")
-    from somascope_face3d.gmds_torch import TorchTable
+    from somascope_face3d.gmds.torch_table import TorchTable
 
     samples, target = [gmds.sample(grid_of(one)) for one in templates[1:]], grid_of(templates[0])
     table = gmds.distance_table(target)

@@ -3,16 +3,18 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from somascope_face3d import methods, pairs
-from somascope_face3d.calibration import METHODS, VERIFY_RATE, Rate, Rule, built_in
+from somascope_face3d.calibration import METHODS, built_in
 from somascope_face3d.comparison import compare
+from somascope_face3d.decisions import VERIFY_RATE, Rate, Rule
 from somascope_face3d.template import SIZE, TEMPLATE, log_odds, widen
+from somascope_shared.operations import Run
 from tests.face3d.people import GAME_CAMERA, template_of
 
 PEOPLE = np.arange(6) // 2
 
 
-def matrix(method, templates, **more):
-    measures = pairs.measure_all(method, templates, **more)
+def matrix(method, templates):
+    measures = pairs.measure_all(methods.NEEDS[method], templates, Run())
     return pairs.distance_matrix(method, measures, templates, built_in())
 
 
@@ -54,18 +56,3 @@ def test_the_odds_are_those_of_the_gaussian_model():
 def test_the_cascade_asks_the_euclidean_measures_only_inside_its_band():
     stress, euclidean = np.array([0.2, 0.5, 0.7, 1.0]), np.array([9, 3, 1, 0.1])
     assert list(methods.cascade(stress, euclidean, 0.4, 0.8).argsort()) == [0, 2, 1, 3]
-
-
-def test_an_interrupted_matrix_goes_on_from_its_last_block(templates, monkeypatch):
-    monkeypatch.setattr(pairs, "BLOCK_ROWS", 2)
-    checkpoints, resumed = {}, []
-
-    def interrupt(done):
-        if done > 0.7:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        matrix("fused", templates, progress=interrupt, checkpoints=checkpoints)
-    finished = matrix("fused", templates, progress=resumed.append, checkpoints=checkpoints)
-    assert resumed == pytest.approx([5 / 6, 1])
-    assert np.array_equal(finished, matrix("fused", templates))

@@ -5,13 +5,16 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from somascope_face3d.calibration import VERIFY_RATE, Method, built_in
+from somascope_face3d.calibration import Method, built_in
 from somascope_face3d.camera import Camera
+from somascope_face3d.decisions import VERIFY_RATE
 from somascope_face3d.evaluation.schemas import EvaluateResult, LabelledScan
 from somascope_face3d.evaluation.scoring import Evaluation, Protocol
 from somascope_face3d.intake import take_in
+from somascope_face3d.methods import NEEDS
 from somascope_face3d.pairs import measure_all
 from somascope_shared.errors import Refusal
+from somascope_shared.operations import Run
 from somascope_shared.sheets import read_sheet
 from somascope_shared.uploads import Upload
 
@@ -20,10 +23,10 @@ def evaluate_folder(
     folder: Path, methods: Sequence[Method], gallery: str | None, *, gallery_pairs: bool
 ) -> Iterator[tuple[EvaluateResult, dict[str, bytes]]]:
     protocol = Protocol.of(read_index(folder, gallery), "gallery" if gallery_pairs else "all")
-    intake = take_in([(scan.file, scan) for scan in protocol.scans], lambda _: None, {})
-    checkpoints: dict[str, bytes] = {}  # so that `gmds` and `cascade` share their stresses
+    intake = take_in([(scan.file, scan) for scan in protocol.scans], Run())
+    needed = sorted({name for method in methods for name in NEEDS[method]})
+    measures = measure_all(needed, intake.templates, Run())
     for method in methods:
-        measures = measure_all(method, intake.templates, checkpoints=checkpoints)
         evaluation = Evaluation(method, protocol, intake, measures)
         yield evaluation.report(built_in(), VERIFY_RATE)
 

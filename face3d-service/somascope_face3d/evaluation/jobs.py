@@ -1,7 +1,8 @@
 """The function of `evaluate`."""
 
-from somascope_face3d.calibration import VERIFY_RATE, Rate, Rule, built_in
+from somascope_face3d.calibration import built_in
 from somascope_face3d.calibrations.store import calibration_for, saving
+from somascope_face3d.decisions import VERIFY_RATE, Rate, Rule
 from somascope_face3d.evaluation.schemas import (
     MOST_SCANS,
     EvaluateRequest,
@@ -10,6 +11,7 @@ from somascope_face3d.evaluation.schemas import (
 )
 from somascope_face3d.evaluation.scoring import Evaluation, Protocol
 from somascope_face3d.intake import take_in
+from somascope_face3d.methods import NEEDS
 from somascope_face3d.pairs import measure_all
 from somascope_shared.archives import Archive
 from somascope_shared.errors import Refusal
@@ -30,9 +32,9 @@ def evaluate(request: EvaluateRequest, run: Run) -> EvaluateResult:
     )
     protocol = Protocol.of(_read_manifest(request), request.pairs)
     scans = [(scan.file, scan) for scan in protocol.scans]
-    intake = take_in(scans, lambda done: run.progress(0.5 * done), run.checkpoints)
+    intake = take_in(scans, run, lambda done: run.progress(0.5 * done))
     measures = measure_all(
-        method, intake.templates, lambda done: run.progress(0.5 + 0.48 * done), run.checkpoints
+        NEEDS[method], intake.templates, run, lambda done: run.progress(0.5 + 0.48 * done)
     )
     evaluation = Evaluation(method, protocol, intake, measures)
     result, files = evaluation.report(calibration, rate.value)

@@ -1,6 +1,5 @@
 """An evaluation, from labelled scans to error rates."""
 
-import io
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +8,8 @@ from typing import Self
 import numpy as np
 
 from somascope_face3d import plots
-from somascope_face3d.calibration import Calibration, Method, Rate, Rule
+from somascope_face3d.calibration import Calibration, Method
+from somascope_face3d.decisions import Rate, Rule
 from somascope_face3d.evaluation import metrics
 from somascope_face3d.evaluation.calibrate import calibrate
 from somascope_face3d.evaluation.schemas import DecisionShares, EvaluateResult, LabelledScan, Pairs
@@ -18,7 +18,7 @@ from somascope_face3d.methods import Measures
 from somascope_face3d.pairs import distance_matrix, pair_grades, with_refused
 from somascope_face3d.quality import GRADES
 from somascope_face3d.reports import matrix_csv
-from somascope_shared.arrays import Floats, Indices, Mask
+from somascope_shared.arrays import Floats, Indices, Mask, encode_npy
 from somascope_shared.errors import Refusal
 from somascope_shared.sheets import write_csv
 
@@ -136,7 +136,7 @@ class Evaluation:
         return same, different
 
     def _matrix_files(self, matrix: Floats) -> dict[str, bytes]:
-        scans, array = self.protocol.scans, io.BytesIO()
+        scans = self.protocol.scans
         names = [scan.file.name for scan in scans]
         refusals = {scan.index: scan.detail for scan in self.intake.refused}
         grades = (GRADES[grade] for grade in self.intake.templates["grade"])
@@ -145,9 +145,8 @@ class Evaluation:
             + (("", refusals[k]) if k in refusals else (next(grades), ""))
             for k, scan in enumerate(scans)
         ]
-        np.save(array, matrix)
         return {
-            "distances.npy": array.getvalue(),
+            "distances.npy": encode_npy(matrix),
             "distances.csv": matrix_csv(matrix, names),
             "scans.csv": write_csv(("file", "person", "gallery", "grade", "refusal"), rows),
             "matrix.png": plots.matrix_plot(matrix, names, f"Distances by {self.method}"),

@@ -8,17 +8,10 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from somascope_face3d import methods, reports
-from somascope_face3d.calibration import (
-    SEARCH_RATE,
-    VERIFY_RATE,
-    Calibration,
-    Decision,
-    Grade,
-    Rate,
-    Rule,
-)
+from somascope_face3d.calibration import Calibration, Grade
 from somascope_face3d.calibrations.store import calibration_for
 from somascope_face3d.comparison import compare
+from somascope_face3d.decisions import SEARCH_RATE, VERIFY_RATE, Decision, Rate, Rule
 from somascope_face3d.face import Face
 from somascope_face3d.galleries import enrolled, records
 from somascope_face3d.galleries.schemas import (
@@ -45,6 +38,8 @@ from somascope_shared.tables.face3d import Face3dPerson, Face3dScan
 from somascope_shared.uploads import Upload
 
 NAMES = ("probe", "enrolled")
+# A refused enrolment can be overridden, so it asks for less certainty than `different` does.
+STRANGER_DISTANCE = float(methods.fused_distance(np.log(np.array(0.01))))
 
 
 def enrol(request: EnrolRequest, run: Run) -> EnrolResult:
@@ -183,13 +178,17 @@ def _refuse_stranger(
 ) -> None:
     """A scan filed under the wrong name would make that stranger `same` from then on."""
     verdicts = _verdicts(template, known, calibration, Rate.of(None, VERIFY_RATE))
-    if all(verdict.decision == "different" for verdict in verdicts):
+    if all(verdict.decision == "different" or _unlikely(verdict) for verdict in verdicts):
         with upload.blamed():
             raise Refusal(
                 "different_person",
-                f"{upload.name} is not of the person in this name's other scans. Check the name, "
+                f"{upload.name} does not match this person's other scans. Check the name, "
                 "or send allow_different=true.",
             )
+
+
+def _unlikely(verdict: Verdict) -> bool:
+    return verdict.decision == "inconclusive" and verdict.distance > STRANGER_DISTANCE
 
 
 def _tie_to(run: Run, gallery_id: str, candidates: Sequence[Candidate]) -> None:

@@ -3,7 +3,8 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from somascope_face3d.calibration import Decision, Method
+from somascope_face3d.calibration import Method
+from somascope_face3d.decisions import Decision
 from somascope_face3d.schemas import (
     CalibratedRequest,
     DecisionRequest,
@@ -59,7 +60,7 @@ class EnrolRequest(CalibratedRequest):
     """Your own name or code for the person. A new one adds a person."""
     scans: list[Upload] = Field(min_length=1, max_length=MOST_SCANS_A_PERSON)
     allow_different: bool = False
-    """Enrol a scan even if it is `different` from each of the person's others."""
+    """Enrol a scan even if it seems to be of someone else than the person's others."""
 
 
 class EnrolResult(Schema):

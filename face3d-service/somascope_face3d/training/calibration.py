@@ -2,18 +2,21 @@
 
 import numpy as np
 
-from somascope_face3d.calibration import Calibration, Curve, Method
+from somascope_face3d.calibration import Calibration, Grade, Method
 from somascope_face3d.evaluation.calibrate import calibrate
 from somascope_face3d.methods import NEEDS, fused_distance
 from somascope_face3d.pairs import measure_all, pair_grades
 from somascope_face3d.quality import GRADES
 from somascope_face3d.template import learnt, model_version
 from somascope_face3d.training.template import Cohort
+from somascope_shared.operations import Run
 
 GMDS_SCANS = 210  # of each study; GMDS takes fifty times as long a pair as the others
-# Real sensors err in ways that the simulator does not, so the published methods' distances must
-# be this much clearer, either way, than simulation alone would ask.
-CAUTION = 0.85
+# Real sensors and faces differ from the simulator's, so an answer must be clearer than simulation
+# alone would ask. For the published methods, these multiply the millimetres.
+SAME_MARGIN, DIFFERENT_MARGIN = 0.85, 1.4
+# For `fused`, whose fit to a coarse scan now and then takes an expression for the person's shape.
+DIFFERENT_EVIDENCE: dict[Grade, float] = {"fine": np.log(0.01), "noisy": -20, "partial": -20}
 
 
 def built_in_calibration(cohorts: list[Cohort]) -> Calibration:
@@ -30,34 +33,46 @@ def built_in_calibration(cohorts: list[Cohort]) -> Calibration:
         pairs = []
         for people, templates in ((p[:scans], t[:scans]) for p, t in studies):
             below = np.tri(len(people), k=-1, dtype=bool)
-            matrices = measure_all(methods[0], templates).values()
+            matrices = measure_all(NEEDS[methods[0]], templates, Run()).values()
             labels = pair_grades(templates), people[:, None] == people
             pairs.append([matrix[below] for matrix in (*labels, *matrices)])
         grades, same, *values = map(np.concatenate, zip(*pairs, strict=True))
         measures = dict(zip(NEEDS[methods[0]], values, strict=True))
         for method in methods:
-            calibration = calibrate(method, measures, grades, same, calibration, 1 / CAUTION)
-            for curve in calibration.curves[method].values():
-                _allow_for_real_sensors(method, curve)
+            calibration = calibrate(method, measures, grades, same, calibration, 1 / SAME_MARGIN)
+    _be_surer_of_same(calibration)
+    _be_surer_of_different(calibration)
     return calibration
 
 
-def _allow_for_real_sensors(method: Method, curve: Curve) -> None:
-    def same_below(rate: float, distance: float) -> float:
+def _be_surer_of_same(calibration: Calibration) -> None:
+    def same_below(method: Method, rate: float, distance: float) -> float:
         if method != "fused":
-            return _scaled(method, distance, CAUTION)
+            return _scaled(method, distance, SAME_MARGIN)
         # Where odds are true, impostors reach odds of 1 / rate at no more than that rate.
         return min(distance, float(fused_distance(-np.log(rate))))
 
-    curve.thresholds = [
-        (float(f"{rate:.3g}"), float(f"{same_below(rate, distance):.5g}"))
-        for rate, distance in curve.thresholds
-    ]
-    if (limit := curve.genuine_limit) is not None:
-        if method == "fused":
-            curve.genuine_limit = max(limit, float(fused_distance(np.log(0.01))))
-        else:
-            curve.genuine_limit = _scaled(method, limit, 1 / CAUTION)
+    for method, curves in calibration.curves.items():
+        for curve in curves.values():
+            curve.thresholds = [
+                (float(f"{rate:.3g}"), float(f"{same_below(method, rate, distance):.5g}"))
+                for rate, distance in curve.thresholds
+            ]
+
+
+def _be_surer_of_different(calibration: Calibration) -> None:
+    """The margins hold a harsher simulation, described in docs/face3d-methods.md, to about 1 %."""
+    curves = calibration.curves
+    for curve in (*curves["gmds"].values(), *curves["residual"].values()):
+        curve.genuine_limit = curve.genuine_limit and DIFFERENT_MARGIN * curve.genuine_limit
+    for grade, curve in curves["fused"].items():
+        least = float(fused_distance(np.array(DIFFERENT_EVIDENCE[grade])))
+        curve.genuine_limit = curve.genuine_limit and max(curve.genuine_limit, least)
+    # A limit inside the band would let either of the cascade's measures call a pair different, and
+    # their errors would add up. Above the band, the distance is twice the stress over its top.
+    for grade, curve in curves["cascade"].items():
+        stress_mm, top_mm = curves["gmds"][grade].genuine_limit, calibration.bands_mm[grade][1]
+        curve.genuine_limit = stress_mm and 2 * max(stress_mm / top_mm, 1)
 
 
 def _scaled(method: Method, distance: float, factor: float) -> float:
