@@ -1,7 +1,6 @@
 """`python -m benchmarks [NAME...]` prints figures as Markdown, with each target's verdict."""
 
 import os
-import pkgutil
 import platform
 import secrets
 import time
@@ -16,33 +15,13 @@ from somascope_shared.operations import SERVICE_NAMES
 
 os.environ.update(thread_limits(1))  # before numpy loads, here and in every peer
 
+from benchmarks.contents import BENCHMARKS, LONG, STANDARD, Benchmark
 from benchmarks.measuring import Plan
 from benchmarks.reporting import paragraph, say, verdicts
 
-# Each one's function, and its heading.
-STANDARD = {
-    "serving": ("serving:serving", "Serving a request"),
-    "jobs": ("jobs:jobs", "What a job adds"),
-    "start": ("jobs:start", "Starting, and idle memory"),
-    "operations": ("operations:operations", "Every operation, by every way of calling it"),
-    "peers": ("services:peers", "The services beside their peers"),
-}
-LONG = {
-    "limits": ("limits:limits", "Refusing input past a limit"),
-    "largest": ("services:largest", "The largest inputs"),
-    "cohort": ("operations:cohort", "Ten times the photographs in a cleft calibration"),
-    "paper": ("services.cleft:paper", "The cleft score beside the paper's preset"),
-    "mats": ("matti:mats", "Sixteen live mats"),
-    "hour": ("matti:hour", "An hour's session on a mat"),
-    "faults": ("endurance:faults", "Recovering from killed processes"),
-    "backlog": ("endurance:backlog", "Under a backlog"),
-}
-BENCHMARKS = STANDARD | LONG
 
-
-def _listed(title: str, benchmarks: dict[str, tuple[str, str]]) -> str:
-    lines = (f"  {name:12}{heading}" for name, (_, heading) in benchmarks.items())
-    return "\n".join(["\b", title, *lines])
+def _listed(title: str, benchmarks: dict[str, Benchmark]) -> str:
+    return "\n".join(["\b", title, *(f"  {name:12}{b.heading}" for name, b in benchmarks.items())])
 
 
 @click.command(epilog=f"{_listed('Standard:', STANDARD)}\n\n{_listed('Long:', LONG)}")
@@ -64,18 +43,23 @@ def main(
     With no NAME, runs the standard set. A missed target is printed, and is no failure.
     """
     seed = secrets.randbelow(1_000_000) if seed is None else seed
-    plan, broken = Plan(seed, only or SERVICE_NAMES, quick), []
+    plan, broken = Plan(seed, quick), []
     paragraph(f"{_machine()} Seed {seed}.{' A quick trial: not for figures.' if quick else ''}")
     for name in BENCHMARKS if everything else names or STANDARD:
-        (function, heading), began = BENCHMARKS[name], time.monotonic()
-        paragraph(f"## {heading}")
+        benchmark, began = BENCHMARKS[name], time.monotonic()
+        paragraph(f"## {benchmark.heading}")
         paragraph(f"`python -m benchmarks {name}`")
-        try:
-            verdicts(pkgutil.resolve_name(f"benchmarks.{function}")(plan))
-        except Exception:  # the rest is still worth having
-            say(traceback.format_exc())
-            paragraph("**This benchmark did not finish.**")
-            broken.append(name)
+        paragraph(benchmark.method)
+        for service, measure in benchmark.parts.items():
+            if service and only and service not in only:
+                continue
+            paragraph(f"### {service}" if service else "")
+            try:
+                verdicts(measure(plan))
+            except Exception:  # the rest is still worth having
+                say(traceback.format_exc())
+                paragraph("**This did not finish.**")
+                broken.append(f"{name} {service}".strip())
         say(f"{name} took {time.monotonic() - began:.0f} s")
     if broken:
         raise click.ClickException(f"Did not finish: {', '.join(broken)}.")

@@ -13,8 +13,6 @@ from typing import TypeVar
 
 import psutil
 
-from somascope_shared.operations import SERVICE_NAMES
-
 _LIBC = ctypes.CDLL(None)
 
 Key = TypeVar("Key")
@@ -28,7 +26,6 @@ class Plan:
     """What every benchmark is handed."""
 
     seed: int
-    services: tuple[str, ...] = SERVICE_NAMES
     quick: bool = False
     """Few repeats and small inputs: for trying a benchmark, and not for figures."""
 

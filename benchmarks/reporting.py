@@ -2,6 +2,7 @@
 
 import operator
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -37,7 +38,9 @@ def say(progress: str) -> None:
 
 
 def paragraph(text: str) -> None:
-    print(" ".join(text.split()), end="\n\n", flush=True)
+    if text:
+        lines = textwrap.wrap(" ".join(text.split()), 100, break_on_hyphens=False)
+        print(*lines, sep="\n", end="\n\n", flush=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -17,44 +17,38 @@ MOST_GROWTH = 12
 Timings = dict[str, dict[float, dict[str, Cost]]]
 """By operation, size and way of calling."""
 
-
-def operations(plan: Plan) -> list[Target]:
-    """Every operation through HTTP, a batch, the client and the command line, at three sizes."""
-    paragraph(f"""
-        Inputs come from the project's simulators, and one worker runs them with its models warm.
-        A cell gives the time from the call to its result, then the processor time of the suite and
-        the caller together, in ms: the median of as many calls as fill {ENOUGH_S} s, up to
-        {MOST_REPEATS}. A batch has one row. The command line includes starting Python. Memory is
-        the peak of the process that worked most, with its models and whatever it kept from earlier
-        calls. Growth is from the usual input to the tenfold one, over HTTP.""")
-    return _measure(plan, {service: cases_of(service) for service in plan.services}, slow=False)
+METHOD = f"""
+    Inputs come from the project's simulators, and one worker runs them with its models warm. A cell
+    gives the time from the call to its result, then the processor time of the suite and the caller
+    together, in ms: the median of as many calls as fill {ENOUGH_S} s, up to {MOST_REPEATS}. A batch
+    has one row. The command line includes starting Python. Memory is the peak of the process that
+    worked most, with its models and whatever it kept from earlier calls. The middle size is the
+    usual one, and growth is from there to the tenfold one, over HTTP."""
 
 
-def cohort(plan: Plan) -> list[Target]:
-    """The operations whose tenfold input takes minutes, over HTTP."""
-    chosen = {
-        service: {name: case for name, case in cases_of(service).items() if case.slow}
-        for service in plan.services
+def operations(service: str, plan: Plan) -> list[Target]:
+    return _measure(plan, service, cases_of(service), slow=False)
+
+
+def slow_operations(service: str, plan: Plan) -> list[Target]:
+    """Those whose tenfold input takes minutes, over HTTP alone."""
+    cases = {name: case for name, case in cases_of(service).items() if case.slow}
+    return _measure(plan, service, cases, slow=True)
+
+
+def _measure(plan: Plan, service: str, cases: dict[str, Case], *, slow: bool) -> list[Target]:
+    with staged(service, plan.seed) as stage:
+        timings = _time_service(plan, stage, service, cases, slow=slow)
+    _print(cases, timings)
+    growths = {
+        name: growth
+        for name, case in cases.items()
+        if case.linear and (growth := _growth(case, timings[name]))
     }
-    return _measure(plan, {service: cases for service, cases in chosen.items() if cases}, slow=True)
-
-
-def _measure(plan: Plan, services: Mapping[str, dict[str, Case]], *, slow: bool) -> list[Target]:
-    growths = {}
-    for service, cases in services.items():
-        with staged(service, plan.seed) as stage:
-            timings = _time_service(plan, stage, service, cases, slow=slow)
-        paragraph(f"### {service}")
-        _print(cases, timings)
-        growths |= {
-            f"{service} {name}": growth
-            for name, case in cases.items()
-            if case.linear and (growth := _growth(case, timings[name]))
-        }
     targets = []
     for column, what in enumerate(("processor time", "memory") if growths else ()):
         worst = max(growths, key=lambda name: growths[name][column])
-        title = f"Growth of {what} with ten times the input, at worst (`{worst}`)"
+        title = f"{service}: the worst growth of {what} where the work is linear (`{worst}`)"
         targets.append(Target(title, growths[worst][column], "at most", MOST_GROWTH))
     return targets
 

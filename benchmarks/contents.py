@@ -1,0 +1,71 @@
+"""The benchmarks that can be run by name."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from benchmarks import operations, services
+from benchmarks.measuring import Plan
+from benchmarks.reporting import Target
+from somascope_shared.operations import SERVICE_NAMES
+
+Part = Callable[[Plan], list[Target]]
+"""Prints its figures, and returns its targets."""
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    heading: str
+    parts: dict[str, Part]
+    """By service, or under "" alone."""
+    method: str = ""
+
+
+def _later(function: str) -> Part:
+    """Imported on use, since some bring torch."""
+    return lambda plan: pkgutil.resolve_name(f"benchmarks.{function}")(plan)
+
+
+def _whole(heading: str, function: str) -> Benchmark:
+    return Benchmark(heading, {"": _later(function)})
+
+
+STANDARD = {
+    "serving": _whole("Serving a request", "serving:serving"),
+    "jobs": _whole("What a job adds", "jobs:jobs"),
+    "start": _whole("Starting, and idle memory", "jobs:start"),
+    "operations": Benchmark(
+        "Every operation, by every way of calling it",
+        {service: partial(operations.operations, service) for service in SERVICE_NAMES},
+        operations.METHOD,
+    ),
+    "peers": Benchmark(
+        "The services beside their peers",
+        {
+            "hair": _later("services.hair:peers"),
+            "face3d": _later("services.face3d:peers"),
+            "matti": _later("matti:frames"),
+            "cleft": _later("services.cleft:default"),
+        },
+        services.METHOD,
+    ),
+}
+LONG = {
+    "limits": _whole("Refusing input past a limit", "limits:limits"),
+    "largest": Benchmark(
+        "The largest inputs",
+        {service: _later(f"services.{service}:largest") for service in ("hair", "face3d")},
+    ),
+    "cohort": Benchmark(
+        "A cleft calibration of ten times the photographs",
+        {"cleft": partial(operations.slow_operations, "cleft")},
+        operations.METHOD,
+    ),
+    "paper": _whole("The cleft score beside the paper's preset", "services.cleft:paper"),
+    "mats": _whole("Sixteen live mats", "matti:mats"),
+    "hour": _whole("An hour's session on a mat", "matti:hour"),
+    "faults": _whole("Recovering from killed processes", "endurance:faults"),
+    "backlog": _whole("Under a backlog", "endurance:backlog"),
+}
+BENCHMARKS = STANDARD | LONG
