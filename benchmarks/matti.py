@@ -1,21 +1,24 @@
-"""Speed of the matti service: `python -m benchmarks.matti frames|mats|hour`."""
+"""The mat service: a frame beside plain torch, sixteen live mats, and an hour's session."""
 
 import asyncio
-import io
 import itertools
 import json
 import struct
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
+from functools import partial
 
 import aiohttp
-import click
 import numpy as np
+import psutil
+import uvloop
 
+from benchmarks.measuring import Plan, cost_of, cpu_seconds, median, race
+from benchmarks.reporting import Target, duration, figure, paragraph, table
+from benchmarks.suite import Suite, running
+from somascope_matti.candidates import Method
 from somascope_matti.evaluation.frames import Labelled
 from somascope_matti.feet import find_feet
 from somascope_matti.methods import SHIPPED, load_method
@@ -24,113 +27,115 @@ from somascope_matti.sensor import Sensor
 from somascope_matti.simulation.mat import Mat
 from somascope_matti.simulation.movement import Person, film, quiet_sway
 from somascope_matti.simulation.scenes import Repertoire
-from tests.running_suite import RunningSuite
+from somascope_shared.arrays import encode_npy
 
 RATE_HZ = 60
+PLAIN = "The same weights in torch, on whole frames"
+
+Device = dict[str, str]
+Reel = list[bytes]
 
 
-@click.group()
-def main() -> None:
-    pass
-
-
-@main.command()
-def frames() -> None:
-    """One frame at a time on one thread: as served, and the same weights plainly in torch."""
+def frames(plan: Plan) -> list[Target]:
+    """Frames with two feet, one at a time on one thread."""
     import torch
 
     from somascope_matti.training import models
 
-    torch.set_num_threads(1)
     finder, judge = models.load(SHIPPED)
     in_torch = Network(
         lambda planes: finder(torch.from_numpy(planes)).numpy(),
         lambda *inputs: [x.numpy() for x in judge(*map(torch.from_numpy, inputs))],
     )
-    everywhere = np.arange(56)
-    methods = {
-        "network": load_method("network"),
-        "torch, whole frames": lambda frame: in_torch.search(frame, everywhere, everywhere),
-        "discriminant": load_method("discriminant"),
-    }
-    rng, sensor = np.random.default_rng(7), Sensor()
-    labelled = Labelled.simulate(Repertoire.shipped(rng), 30, rng)
+    rng, everywhere = np.random.default_rng(plan.seed), np.arange(56)
+    labelled = Labelled.simulate(Repertoire.shipped(rng), plan.size(30, 10), rng)
     standing = labelled.frames[np.isfinite(labelled.feet[:, :, 0]).all(axis=1)]
-    best = dict.fromkeys(methods, np.inf)
-    with torch.inference_mode():
-        for _ in range(5):
-            for name, method in methods.items():
-                started = time.process_time()
-                for cells in standing:
-                    find_feet(sensor.read(cells), method)
-                best[name] = min(best[name], (time.process_time() - started) / len(standing))
-    for name, seconds in best.items():
-        print(f"{name:22}{1000 * seconds:6.3f} ms a frame{seconds / best['network']:6.2f} x")
+    body = encode_npy(standing)
+
+    def in_process(method: Method) -> Callable[[], object]:
+        return lambda: [find_feet(Sensor().read(cells), method) for cells in standing]
+
+    with running("matti", workers=1) as suite, torch.inference_mode():
+        _warm(suite)
+        ways = {
+            "`network`": in_process(load_method("network")),
+            "`network`, posted through the gateway": lambda: suite.api.post(
+                "/v1/matti/frames", content=body
+            ).raise_for_status(),
+            PLAIN: in_process(lambda frame: in_torch.search(frame, everywhere, everywhere)),
+            "`discriminant`": in_process(load_method("discriminant")),
+        }
+        runners = {name: partial(cost_of, way, suite.with_caller) for name, way in ways.items()}
+        costs = race(plan.size(5, 3), runners)
+    each_s = {name: median(rounds).cpu_s / len(standing) for name, rounds in costs.items()}
+    paragraph(f"Processor time for a 56 x 56 frame with two feet, over {len(standing)} frames.")
+    table(["Method", "A frame"], [[name, duration(seconds)] for name, seconds in each_s.items()])
+    return [
+        Target(f"{name}, against plain torch", each_s[PLAIN] / seconds, "at least", 2)
+        for name, seconds in each_s.items()
+        if "network" in name
+    ]
 
 
-@main.command()
-@click.option("--count", default=16)
-@click.option("--seconds", default=300)
-@click.option("--disturbed", is_flag=True, help="Add a flooding mat and a stalled subscriber.")
-def mats(count: int, seconds: int, disturbed: bool) -> None:
+def mats(plan: Plan) -> list[Target]:
     """Mats streaming at 60 Hz through the gateway, each recording a session."""
-    reels = [_reel(seed, walking=seed % 4 == 0) for seed in range(4)]
-    with _suite() as suite:
-        pairs = [_start_session(suite) for _ in range(count)]
-        servers = {name: suite.processes(f"web.server {name}")[0] for name in ("matti", "gateway")}
-        before = {name: sum(x.cpu_times()[:2]) for name, x in servers.items()}
-        memory: list[float] = []
+    reels = [_reel(plan.seed + number, walking=number == 0) for number in range(4)]
+    runs = [(16, plan.size(300, 15), False), (8, plan.size(20, 5), True)]
+    rows, targets = [], []
+    with running("matti", workers=1) as suite:
+        _warm(suite)
+        for count, seconds, disturbed in runs:
+            name = f"{count} mats for {seconds} s"
+            name += ", beside a flooding mat and a stalled subscriber" * disturbed
+            pairs = [_start_session(suite) for _ in range(count)]
+            devices = [device for device, _ in pairs]
+            with _disturbance(suite, devices[0], reels[0]) if disturbed else nullcontext():
+                delays_ms, memory_mb, each_ms = _stream(suite, devices, reels, seconds)
+            time.sleep(1.5)
+            stored = sum(suite.api.get(session).json()["frames"] for _, session in pairs)
+            lost, delays = len(delays_ms) - stored, np.percentile(delays_ms, [50, 99, 100])
+            rows.append([
+                name,
+                f"{lost} of {len(delays_ms):,}",
+                *(figure(delay, "ms") for delay in delays),
+                f"{memory_mb[0]:.0f} to {memory_mb[-1]:.0f} MB",
+                ", ".join(f"{ms:.2f}" for ms in each_ms),
+            ])  # fmt: skip
+            targets.append(Target(f"{name}: frames lost", lost, "at most", 0, ""))
+            targets.append(Target(f"{name}: p99", delays[1], "under", 25, "ms"))
+    paragraph(
+        "One mat in four is walking. A delay runs from when a frame was due to its answer. Memory"
+        " is of the service and the gateway, from a tenth of the way through to the end."
+    )
+    costs = "Processor ms a frame: service, gateway, sender"
+    table(["Run", "Frames lost", "Median delay", "p99", "Worst", "Memory", costs], rows)
+    return targets
 
-        def weigh() -> None:
-            memory.append(sum(x.memory_info().rss for x in servers.values()) / 1e6)
 
-        devices = [device for device, _ in pairs]
-        with _disturbance(suite, devices[0], reels[0]) if disturbed else nullcontext():
-            delays = asyncio.run(_stream_all(suite.url, devices, reels, seconds, weigh))
-        time.sleep(1.5)
-        stored = sum(suite.api.get(session).json()["frames"] for _, session in pairs)
-        print(f"sent {count * seconds * RATE_HZ:,}, answered {len(delays):,}, stored {stored:,}")
-        p50, p99, worst = 1000 * np.percentile(delays, [50, 99, 100])
-        print(f"delay: median {p50:.1f} ms, p99 {p99:.1f} ms, worst {worst:.0f} ms")
-        print("memory of both processes over the run, MB:", *(f"{mb:.0f}" for mb in memory))
-        for name, process in servers.items():
-            used = sum(process.cpu_times()[:2]) - before[name]
-            print(f"{name}: {1000 * used / len(delays):.2f} ms of processor a frame")
-
-
-@main.command()
-@click.option("--walking/--standing", default=True)
-@click.option("--minutes", default=60)
-def hour(walking: bool, minutes: int) -> None:
-    """Post a long session at 60 Hz, stop it, and time its analysis."""
-    reel = _reel(1, walking=walking)
-    with _suite() as suite:
+def hour(plan: Plan) -> list[Target]:
+    """Post a long walk at 60 Hz, stop its session, and time the analysis."""
+    reel, minutes = _reel(plan.seed, walking=True), plan.size(60, 2)
+    with running("matti", workers=1) as suite:
         device, session = _start_session(suite)
         for start in range(0, minutes * 60 * RATE_HZ, 3600):
             _post(suite, device, reel, range(start, start + 3600))
-        started = time.monotonic()
-        job = suite.api.post(f"{session}/stop", headers={"prefer": "wait=190"}).json()
-        took = time.monotonic() - started
-        used = sum(suite.processes("model_process")[0].cpu_times()[:2])
-        result = job["result"]
-        print(f"{result['sensor']['frames']:,} frames, {result['step_count']:,} steps")
-        print(f"from stop to result: {took:.1f} s, of which {used:.1f} s of processor")
+        stop = partial(suite.api.post, f"{session}/stop", headers={"prefer": "wait=190"})
+        cost = cost_of(stop, suite.everything)
+        stored = suite.api.get(session).json()
+    paragraph(
+        f"{minutes} minutes of walking ({stored['frames']:,} frames,"
+        f" {stored['measures']['step_count']:,} steps) take {duration(cost.wall_s)} from stopping"
+        f" the session to its report, and {duration(cost.cpu_s)} of processor."
+    )
+    return [Target(f"Analysing {minutes} minutes", cost.wall_s, "under", 60, "s")]
+
+
+def _warm(suite: Suite) -> None:
+    suite.api.post("/v1/matti/frames", content=encode_npy(np.zeros((56, 56)))).raise_for_status()
 
 
 @contextmanager
-def _suite() -> Iterator[RunningSuite]:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        RunningSuite(Path(folder), "matti", workers=1) as suite,
-    ):
-        empty = io.BytesIO()
-        np.save(empty, np.zeros((56, 56)))
-        suite.api.post("/v1/matti/frames", content=empty.getvalue())  # answers once warmed up
-        yield suite
-
-
-@contextmanager
-def _disturbance(suite: RunningSuite, watched: dict[str, str], reel: list[bytes]) -> Iterator[None]:
+def _disturbance(suite: Suite, watched: Device, reel: Reel) -> Iterator[None]:
     """A subscriber that never reads, and a mat that posts as fast as it is answered."""
     (device, _), over = _start_session(suite), threading.Event()
 
@@ -150,39 +155,50 @@ def _disturbance(suite: RunningSuite, watched: dict[str, str], reel: list[bytes]
             flooding.join()
 
 
-def _post(suite: RunningSuite, device: dict[str, str], reel: list[bytes], indices: range) -> None:
+def _post(suite: Suite, device: Device, reel: Reel, indices: range) -> None:
     body = b"".join(_record(reel, index) for index in indices)
     suite.api.post(f"/v1/matti/devices/{device['id']}/frames", content=body).raise_for_status()
 
 
-def _start_session(suite: RunningSuite) -> tuple[dict[str, str], str]:
+def _start_session(suite: Suite) -> tuple[Device, str]:
     device = suite.api.post("/v1/matti/devices", json={"name": "mat", "mirrored": False}).json()
     session = {"device": device["id"], "subject": "s1", "test": "benchmark"}
     return device, suite.api.post("/v1/matti/sessions", json=session).headers["location"]
 
 
-def _reel(seed: int, *, walking: bool) -> list[bytes]:
+def _reel(seed: int, *, walking: bool) -> Reel:
     """Eleven seconds on a worn mat, which is ten strides of the walk, to play in a loop."""
     rng = np.random.default_rng(seed)
-    person = Person(heading_deg=50 * seed)
+    person = Person(heading_deg=rng.uniform(0, 360))
     movement = person.walking(treadmill=True) if walking else person.standing(0.45, quiet_sway(rng))
     times = 3 + np.arange(11 * RATE_HZ) / RATE_HZ
     return [cells.tobytes() for cells in film(movement, Mat.aged(rng), times, rng)]
 
 
-def _record(reel: list[bytes], index: int) -> bytes:
+def _record(reel: Reel, index: int) -> bytes:
     return struct.pack("<d", index / RATE_HZ) + reel[index % len(reel)]
 
 
+def _stream(
+    suite: Suite, devices: list[Device], reels: list[Reel], seconds: int
+) -> tuple[list[float], list[float], list[float]]:
+    """Each frame's delay, the servers' memory at times, and each process's cost for a frame."""
+    servers, memory_mb = [suite.server("matti"), suite.server("gateway")], []
+
+    def weigh() -> None:
+        memory_mb.append(sum(server.memory_info().rss for server in servers) / 1e6)
+
+    before = cpu_seconds(processes := [*servers, psutil.Process()])
+    delays_ms = uvloop.run(_stream_all(suite.url, devices, reels, seconds, weigh))
+    used_s = [after - before[pid] for pid, after in cpu_seconds(processes).items()]
+    return delays_ms, memory_mb, [1000 * used / len(delays_ms) for used in used_s]
+
+
 async def _stream_all(
-    url: str,
-    devices: list[dict[str, str]],
-    reels: list[list[bytes]],
-    seconds: int,
-    weigh: Callable[[], None],
+    url: str, devices: list[Device], reels: list[Reel], seconds: int, weigh: Callable[[], None]
 ) -> list[float]:
     """Each answer's delay from when its frame was due, so that falling behind counts."""
-    delays: list[float] = []
+    delays_ms: list[float] = []
     start, total = time.monotonic() + 1, seconds * RATE_HZ
 
     async def mat(http: aiohttp.ClientSession, number: int) -> None:
@@ -197,8 +213,8 @@ async def _stream_all(
 
             sending = asyncio.create_task(send())
             for _ in range(total):
-                answer = json.loads(await socket.receive_str(timeout=60))
-                delays.append(time.monotonic() - first - answer["t"])
+                answer = json.loads(await socket.receive_str())
+                delays_ms.append(1000 * (time.monotonic() - first - answer["t"]))
             await sending
 
     async def watch() -> None:
@@ -206,10 +222,6 @@ async def _stream_all(
             await asyncio.sleep(seconds / 10)
             weigh()
 
-    async with aiohttp.ClientSession() as http:
+    async with asyncio.timeout(seconds + 60), aiohttp.ClientSession() as http:
         await asyncio.gather(watch(), *(mat(http, number) for number in range(len(devices))))
-    return delays
-
-
-if __name__ == "__main__":
-    main()
+    return delays_ms

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from somascope_matti.arrays import NPY_MAGIC, checked_frames, read_npy
+from somascope_matti.frame_arrays import NPY_MAGIC, checked_frames, read_npy
 from somascope_matti.live.profiles import record_type
 from somascope_matti.schemas.devices import Profile
 from somascope_matti.sensor import Cells
@@ -59,7 +59,7 @@ def read_records(body: bytes, media_type: str, profile: Profile) -> Records:
     if not len(records):
         raise _invalid("There are no frames.", "Send at least one.")
     _check_count(len(records), MOST_RECORDS)
-    if not np.abs(records["t"]).max() < LATEST_S:
+    if not all(abs(t) < LATEST_S for t in records["t"].tolist()):
         raise _invalid("A time is NaN or out of range.", "Send seconds, as little-endian float64.")
     if profile.bit_depth % 8:
         _check_range(records["cells"], profile)
@@ -67,6 +67,8 @@ def read_records(body: bytes, media_type: str, profile: Profile) -> Records:
 
 
 def joined(parts: list[Records]) -> Records:
+    if len(parts) == 1:
+        return parts[0]
     # `np.concatenate` compares the fields of every part, which costs more than copying them.
     return np.frombuffer(b"".join(part.tobytes() for part in parts), parts[0].dtype)
 

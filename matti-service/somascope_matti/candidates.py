@@ -11,6 +11,7 @@ Contact = Literal["whole", "forefoot", "heel"]
 CONTACTS: tuple[Contact, ...] = ("whole", "forefoot", "heel")
 
 SPINE = 0.32  # of a foot's length either way from its centre: from mid-heel to the toes' base
+PART_AHEAD = {"forefoot": 0.25, "heel": -0.36}  # of its length, from its centre to that contact
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from somascope_matti.grid import PITCH_MM, Floats, Point, moved
+from somascope_matti.grid import PITCH_MM, Point, moved
+from somascope_shared.arrays import Floats
 
 NEIGHBOUR_MM = 115.0  # the gap that a high arch leaves between heel and ball
 LONGEST_MM, WIDEST_MM = 340.0, 150.0  # the largest feet, with a cell to spare

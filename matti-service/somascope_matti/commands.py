@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from somascope_shared.paths import FILE, FOLDER, NEW_FOLDER
+
 if TYPE_CHECKING:
     from somascope_matti.evaluation.frames import Score
     from somascope_matti.training.prints import Prints
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 PRINTS = click.argument("prints", type=FILE, callback=lambda _, __, path: _load_prints(path))
 EFFORT = click.FloatRange(0.01, 100)
 SEED = click.option("--seed", default=0, show_default=True)
@@ -21,7 +22,7 @@ METHOD = click.option(
 )
 WEIGHTS = click.option(
     "--weights",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=FOLDER,
     help="A folder that `train` wrote, in place of the weights being served.",
 )
 
@@ -33,8 +34,8 @@ def commands() -> None:
 
 @commands.command()
 @PRINTS
-@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path))
-@click.option("--effort", default=1.0, type=EFFORT, help="1 takes about 12 minutes on one core.")
+@click.option("--out", required=True, type=NEW_FOLDER)
+@click.option("--effort", default=1.0, type=EFFORT, help="1 takes about 13 minutes of a fast core.")
 @SEED
 def train(prints: "Prints", out: Path, effort: float, seed: int) -> None:
     """Learn the network, the discriminant images and the mean foot from PRINTS.

@@ -1,15 +1,14 @@
 """Simulated feet on a worn mat, for `somascope demo`."""
 
-import io
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from somascope_matti.sensor import Cells
 from somascope_matti.simulation.mat import Mat
 from somascope_matti.simulation.movement import Person, film
 from somascope_matti.simulation.scenes import POSES, Actor, Repertoire
+from somascope_shared.arrays import encode_npy
 from somascope_shared.samples import Sample
 
 STANCES = {"natural": 20, "together": 300, "tandem": 75, "hands": 160}  # and the way each faces
@@ -23,6 +22,7 @@ def samples() -> list[Sample]:
     scenes[-1].feet.clear()  # hands alone, with nobody crouching behind them
     times = np.arange(RATE_HZ * DURATION_S) / RATE_HZ
     balance = film(Person(heading_deg=15).balancing(*ON_ONE_LEG_S), mat, times, rng)
+    stances = np.array([mat.feel(scene.presses, rng) for scene in scenes])
 
     def feet(result: Mapping[str, Any]) -> str:
         lines = []
@@ -44,20 +44,17 @@ def samples() -> list[Sample]:
         Sample(
             title="Feet on a worn mat",
             operation="frames",
-            body=("application/x-npy", _npy(np.array([mat.feel(x.presses, rng) for x in scenes]))),
+            body=(
+                "application/x-npy",
+                encode_npy(stances),
+            ),
             describe=feet,
         ),
         Sample(
             title="A single-leg balance test",
             operation="recording",
-            files=[("file", "balance.npy", _npy(balance))],
+            files=[("file", "balance.npy", encode_npy(balance))],
             options={"pitch_mm": "21.43", "rate_hz": str(RATE_HZ), "mirrored": "false"},
             describe=single_leg,
         ),
     ]
-
-
-def _npy(frames: Cells) -> bytes:
-    buffer = io.BytesIO()
-    np.save(buffer, frames)
-    return buffer.getvalue()

@@ -9,7 +9,8 @@ import numpy as np
 from somascope_matti import patches
 from somascope_matti.candidates import Candidate, Pose
 from somascope_matti.clusters import Cluster, blobs, gather
-from somascope_matti.grid import Floats, Frame
+from somascope_matti.grid import Frame
+from somascope_shared.arrays import Floats
 
 FILE = "discriminants.npz"
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from somascope_matti.abreast import abreast
 from somascope_matti.arrangement import STRADDLE_MM, arrange, probability
 from somascope_matti.candidates import Candidate, Contact, Method, Pose
 from somascope_matti.grid import Frame
@@ -37,7 +38,7 @@ class Sighting:
 
 
 def find_feet(frame: Frame, method: Method, response_exponent: float = 1.0) -> Sighting:
-    candidates = believed(method(frame))
+    candidates = abreast(believed(method(frame)))
     readings = arrange(candidates)
     shares = share_out(frame.level, [reading.pose for reading in readings], response_exponent)
     feet = []

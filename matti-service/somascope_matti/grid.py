@@ -9,9 +9,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from somascope_shared.arrays import Floats
+
 Point = tuple[float, float]
 
 PITCH_MM = 21.43  # 56 cells over 1.2 m: the Matti's assumed pitch, which the models are trained at

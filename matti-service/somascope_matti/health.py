@@ -6,9 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from somascope_matti.cleaning import Flags
+from somascope_matti.cleaning import clean, silent_lines
 from somascope_matti.grid import Frame
 from somascope_matti.sensor import Cells, Sensor
+from somascope_shared.arrays import Floats, Mask
+from somascope_shared.compiled import compiled
 
 DEAD_AFTER = 30  # frames in which a line should have read something, and none in which it did
 
@@ -26,20 +28,25 @@ class Health:
         return cls(grid[0], suspicion)
 
     @property
-    def dead(self) -> tuple[Flags, Flags]:
-        flags = self.suspicion >= DEAD_AFTER
-        return flags[: self.rows], flags[self.rows :]
+    def dead(self) -> Mask:
+        """For each row and then each column."""
+        return self.suspicion >= DEAD_AFTER
 
     @property
     def dead_lines(self) -> tuple[list[int], list[int]]:
-        rows, columns = self.dead
+        rows, columns = np.split(self.dead, [self.rows])
         return np.flatnonzero(rows).tolist(), np.flatnonzero(columns).tolist()
 
     def read(self, sensor: Sensor, cells: Cells) -> Frame:
         """Read a frame with the known dead lines bridged, and learn from it."""
-        reading = cells > sensor.tare
-        self.suspicion[np.concatenate([reading.any(axis=1), reading.any(axis=0)])] = 0
-        frame = sensor.clean(cells, self.dead)
-        bridged = np.concatenate([frame.dead_rows, frame.dead_columns]) > 0
-        self.suspicion += bridged & (self.suspicion < DEAD_AFTER)
+        counts = sensor.counts(cells)
+        frame = clean(counts, self.dead)
+        _learn(self.suspicion, counts, frame.dead_rows, frame.dead_columns)
         return sensor.from_above(frame)
+
+
+@compiled
+def _learn(suspicion: NDArray[np.uint8], counts: Floats, rows: Floats, columns: Floats) -> None:
+    for line, silent in enumerate(silent_lines(counts)):
+        bridged = rows[line] if line < len(rows) else columns[line - len(rows)]
+        suspicion[line] = min(suspicion[line] + (bridged > 0), DEAD_AFTER) if silent else 0

@@ -33,7 +33,8 @@ def analysis(request: AnalysisRequest, run: Run) -> Assessment:
     export = export.stated(response_exponent=request.response_exponent)
     result = _assess(export, request.method or stored.profile.method, run)
     measures = result.model_dump(mode="json", include=set(Measures.model_fields))
-    run.commits.append(lambda db: storage.keep_measures(db, request.session_id, measures))
+    count = len(stored.times_s)
+    run.commits.append(lambda db: storage.keep_measures(db, request.session_id, measures, count))
     return result
 
 

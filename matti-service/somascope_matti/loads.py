@@ -1,17 +1,17 @@
 """Sharing a frame's load out among the feet, and naming what is left."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from somascope_matti.candidates import SPINE, Pose
 from somascope_matti.cleaning import box_sums
 from somascope_matti.clusters import blobs
-from somascope_matti.compiled import compiled
-from somascope_matti.grid import FULL_SCALE, PITCH_MM, Floats, Point
+from somascope_matti.grid import FULL_SCALE, PITCH_MM, Point
+from somascope_shared.arrays import Floats
+from somascope_shared.compiled import compiled
 
 HALF_WIDTH = 0.2  # of a foot's length
 LEAST_OTHER = 300.0  # counts; smudges weigh less than this, and a leaning hand more
@@ -48,21 +48,26 @@ def other_contacts(shares: Shares, response_exponent: float) -> list[Load]:
     """The heavy contacts that are not feet: hands, knees, a seat, things."""
     if shares.rest_counts < LEAST_OTHER or box_sums(shares.rest, 3).max() < LEAST_OTHER:
         return []
-    contacts = []
+    return [load for counts, load in spots(shares.rest, response_exponent) if counts >= LEAST_OTHER]
+
+
+def spots(level: Floats, response_exponent: float) -> Iterator[tuple[float, Load]]:
+    """Each separate patch of load, and the sum of its readings."""
     # Spreading each cell over its neighbours joins a hand's fingers to its palm.
-    for blob in blobs(box_sums(shares.rest, 1) / np.float32(9), 0):
+    for blob in blobs(box_sums(level, 1) / np.float32(9), 0):
         columns, rows = (blob.points_mm / PITCH_MM).astype(int).T
-        if blob.weight >= LEAST_OTHER:
-            load = (shares.rest[rows, columns] / FULL_SCALE) ** (1 / response_exponent)
-            x, y = load @ blob.points_mm / load.sum()
-            contacts.append(Load(float(load.sum()), (float(x), float(y))))
-    return contacts
+        load = (level[rows, columns] / FULL_SCALE) ** (1 / response_exponent)
+        x, y = load @ blob.points_mm / load.sum()
+        yield blob.weight, Load(float(load.sum()), (float(x), float(y)))
+
+
+def covers(pose: Pose, point: Point) -> bool:
+    """Whether a point lies in a foot's outline."""
+    return pose.distance_mm(point) < HALF_WIDTH * pose.length_mm + PITCH_MM
 
 
 @compiled
-def _share_out(
-    level: Floats, outlines: NDArray[np.float64], power: float
-) -> tuple[NDArray[np.float64], Floats, float]:
+def _share_out(level: Floats, outlines: Floats, power: float) -> tuple[Floats, Floats, float]:
     sums, rest, rest_counts = np.zeros((len(outlines), 3)), level.copy(), 0.0
     sin, cos = np.sin(np.radians(outlines[:, 2])), np.cos(np.radians(outlines[:, 2]))
     for row in range(level.shape[0]):

@@ -9,6 +9,7 @@ import numpy as np
 from somascope_matti import discriminant, network
 from somascope_matti.candidates import Method
 from somascope_matti.feet import find_feet
+from somascope_matti.health import Health
 from somascope_matti.loads import other_contacts, share_out
 from somascope_matti.sensor import Sensor
 from somascope_matti.simulation.mat import Mat
@@ -42,7 +43,8 @@ def digests(name: str) -> dict[str, str]:
 def prepare() -> None:
     """Load both methods and run each step once, so that numba has compiled it."""
     rng = np.random.default_rng(0)
-    frame = Sensor().read(Mat.aged(rng).feel(Person().standing()(0), rng))
+    cells = Mat.aged(rng).feel(Person().standing()(0), rng)
+    frame = Health.of(cells.shape, [], []).read(Sensor(), cells)
     other_contacts(share_out(frame.level, [], 1.0), 1.0)
     for name in FILES:
         find_feet(frame, load_method(name))

@@ -8,7 +8,8 @@ from typing import Self
 
 from somascope_matti import patches, proposals
 from somascope_matti.candidates import CONTACTS, Candidate, Pose
-from somascope_matti.grid import Floats, Frame, moved
+from somascope_matti.grid import Frame, moved
+from somascope_shared.arrays import Floats, Indices
 from somascope_shared.compute import onnx_session
 
 FILES = ("finder.onnx", "judge.onnx")
@@ -33,9 +34,7 @@ class Network:
     def __call__(self, frame: Frame) -> list[Candidate]:
         return self.search(frame, *proposals.loaded_lines(frame.level))
 
-    def search(
-        self, frame: Frame, rows: proposals.Lines, columns: proposals.Lines
-    ) -> list[Candidate]:
+    def search(self, frame: Frame, rows: Indices, columns: Indices) -> list[Candidate]:
         """The candidates on these rows and columns."""
         if not len(rows):
             return []

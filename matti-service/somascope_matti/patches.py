@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from somascope_matti.compiled import compiled
-from somascope_matti.grid import FULL_SCALE, PITCH_MM, Floats
+from somascope_matti.grid import FULL_SCALE, PITCH_MM
+from somascope_shared.arrays import Floats
+from somascope_shared.compiled import compiled
 
 ROWS, COLUMNS = 22, 14
 STEP_MM = 18.0  # a little finer than the grid, so that turning a patch loses little

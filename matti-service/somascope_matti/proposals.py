@@ -3,13 +3,11 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from somascope_matti.cleaning import box_sums
-from somascope_matti.compiled import compiled
-from somascope_matti.grid import FULL_SCALE, PITCH_MM, Floats
-
-Lines = NDArray[np.int64]
+from somascope_matti.grid import FULL_SCALE, PITCH_MM
+from somascope_shared.arrays import Floats, Indices
+from somascope_shared.compiled import compiled
 
 STRIDE = 2  # cells between the finder's votes
 BLOCK = 4  # the finder halves its input twice
@@ -22,7 +20,7 @@ MOST_PROPOSALS = 16
 
 
 @compiled
-def loaded_lines(level: Floats) -> tuple[Lines, Lines]:
+def loaded_lines(level: Floats) -> tuple[Indices, Indices]:
     """The rows and columns near load. Dropping the others leaves each foot as it was."""
     load = box_sums(level, REACH)
     floor = max(LEAST_LOAD, LEAST_SHARE * load.max())
@@ -37,7 +35,7 @@ def loaded_lines(level: Floats) -> tuple[Lines, Lines]:
 
 @compiled
 def planes(
-    level: Floats, dead_rows: Floats, dead_columns: Floats, rows: Lines, columns: Lines
+    level: Floats, dead_rows: Floats, dead_columns: Floats, rows: Indices, columns: Indices
 ) -> Floats:
     """(1, 3, height, width): absolute load, load beside the frame's peak, and bridged cells."""
     height, width = -(-len(rows) // BLOCK) * BLOCK, -(-len(columns) // BLOCK) * BLOCK
@@ -52,7 +50,7 @@ def planes(
 
 
 @compiled
-def tally(votes: Floats, rows: Lines, columns: Lines, least: float) -> Floats:
+def tally(votes: Floats, rows: Indices, columns: Indices, least: float) -> Floats:
     """Merge the finder's votes into (n, 3) proposals of x, y and axis, the strongest first.
 
     `votes` is (5, height, width): a logit, the offset in cells to the middle of a foot's contact,

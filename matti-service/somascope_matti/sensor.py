@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from somascope_matti.cleaning import Flags, clean
-from somascope_matti.grid import FULL_SCALE, PITCH_MM, Floats, Frame, regrid
+from somascope_matti.cleaning import clean
+from somascope_matti.grid import FULL_SCALE, PITCH_MM, Frame, regrid
+from somascope_shared.arrays import Floats, Mask
 
 Cells = NDArray[Any]
 """Readings as the sensor gave them, of any numeric type."""
@@ -30,14 +31,18 @@ class Sensor:
         """One frame cleaned, seen from above and on the common grid."""
         return self.from_above(self.clean(cells))
 
-    def clean(self, cells: Cells, known_dead: tuple[Flags, Flags] | None = None) -> Frame:
+    def clean(self, cells: Cells, known_dead: Mask | None = None) -> Frame:
         """One frame cleaned, still on the sensor's own rows and columns."""
+        return clean(self.counts(cells), known_dead)
+
+    def counts(self, cells: Cells) -> Floats:
+        """Readings less the tare, out of `FULL_SCALE`."""
         counts = cells.astype(np.float32, order="C")
         if isinstance(self.tare, np.ndarray) or self.tare:
             counts = np.maximum(counts - self.tare, 0)
         if self.full_scale != FULL_SCALE:
             counts *= FULL_SCALE / self.full_scale
-        return clean(counts, known_dead)
+        return counts
 
     def turned(self, cells: Cells) -> Cells:
         """A frame's own cells, seen from above."""
@@ -45,8 +50,10 @@ class Sensor:
         return np.rot90(cells, -self.rotation_deg // 90) if self.rotation_deg else cells
 
     def from_above(self, frame: Frame) -> Frame:
-        level, rows, columns = self.turned(frame.level), frame.dead_rows, frame.dead_columns
         pitches = self.row_pitch_mm, self.column_pitch_mm
+        if not self.mirrored and not self.rotation_deg:
+            return regrid(frame, *pitches)
+        level, rows, columns = self.turned(frame.level), frame.dead_rows, frame.dead_columns
         if self.mirrored:
             columns = columns[::-1]
         for _ in range(self.rotation_deg // 90):

@@ -12,10 +12,12 @@ from somascope_matti.candidates import Candidate, Method
 from somascope_matti.feet import Sighting, believed
 from somascope_matti.grid import Frame
 from somascope_matti.loads import Load, Shares, other_contacts, share_out
+from somascope_matti.smudges import Smudges
 from somascope_matti.tracks import Track
 
 LOOK_EVERY_S, LOOK_AT_MOST_EVERY_S = 0.1, 0.03
 SETTLED_PATIENCE = 2.5  # times as long between looks, when every foot is known and nothing moves
+HURRIED_PATIENCE = 2.0
 NEW_LOAD_COUNTS = 150.0  # outside every outline since the last look: something has landed
 MOVED_MM, RELOADED = 20.0, 0.3  # changes in a foot's centre of pressure and load that earn a look
 SAME_FOOT_MM = 65.0  # from a foot's spine; feet side by side are further apart
@@ -33,24 +35,35 @@ class Tracker:
     look_every_s: float = LOOK_EVERY_S
     tracks: list[Track] = field(default_factory=list)
     others: list[Load] = field(default_factory=list)
+    smudges: Smudges = field(default_factory=Smudges)
     next_id: int = 1
     updated_s: float | None = None
     looked_s: float = 0.0
     looked_rest_counts: float = 0.0
+    set_aside: tuple[float, list[Track]] | None = None
+    """The time and the feet from before the clock last went back."""
 
-    def update(self, t: float, frame: Frame, method: Method, response_exponent: float) -> Sighting:
-        elapsed = math.inf if self.updated_s is None else t - self.updated_s
-        if not 0 < elapsed <= BREAK_S:
-            self.tracks, self.looked_s, elapsed = [], t - BREAK_S, 0
-        self.updated_s = t
+    def update(
+        self,
+        t: float,
+        frame: Frame,
+        method: Method,
+        response_exponent: float,
+        *,
+        hurried: bool = False,
+    ) -> Sighting:
+        """With `hurried`, a look that nothing but the time calls for is put off for a while."""
+        elapsed = self._move_to(t)
         shares = self._share_out(frame, response_exponent)
-        if self._look_is_due(t, shares):
-            self._look(t, method(frame), shares)
+        if self._look_is_due(t, shares, hurried):
+            self._look(t, self._unexplained(method(frame), frame, response_exponent), shares)
             shares = self._share_out(frame, response_exponent)
             self.looked_s, self.looked_rest_counts = t, shares.rest_counts
             self.others = other_contacts(shares, response_exponent)
             for track, load in zip(self.tracks, shares.feet, strict=True):
                 track.looked_load = load
+            trusted = [track.pose for track in self.tracks if track.foot_odds > 0]
+            self.smudges.learn(t, frame.level, trusted, response_exponent)
         feet = []
         heaviest = max((load.total for load in shares.feet), default=0)
         for track, load in zip(self.tracks, shares.feet, strict=True):
@@ -67,19 +80,54 @@ class Tracker:
         ]
         return Sighting([foot for foot in feet if foot], self.others)
 
+    def _move_to(self, t: float) -> float:
+        """The time since the feet were last seen. After a break they are forgotten.
+
+        A clock that goes back may only be old frames sent again, so the feet are set aside in case
+        it returns to where it was.
+        """
+        before_s, self.updated_s = self.updated_s, t
+        if before_s is not None and self.set_aside and t > self.set_aside[0]:
+            (left_s, tracks), self.set_aside = self.set_aside, None
+            if left_s - before_s > GRACE_S and t - left_s <= BREAK_S:
+                self.tracks, before_s = tracks, left_s
+        if before_s is not None and 0 < t - before_s <= BREAK_S:
+            return t - before_s
+        if before_s is not None and t < before_s:
+            self.set_aside = before_s, self.tracks
+        self.tracks, self.looked_s = [], t - BREAK_S
+        return 0.0
+
     def _share_out(self, frame: Frame, response_exponent: float) -> Shares:
         return share_out(frame.level, [track.pose for track in self.tracks], response_exponent)
 
     def _is_down(self, track: Track, load: Load) -> bool:
         least = LIFTED_SHARE if track.seen_s >= self.looked_s else UNSEEN_SHARE
-        return load.total > least * track.recent_load
+        return load.total > least * track.recent_load and not self.smudges.explain(
+            track.pose, load, track.recent_load
+        )
 
-    def _look_is_due(self, t: float, shares: Shares) -> bool:
+    def _unexplained(
+        self, candidates: list[Candidate], frame: Frame, response_exponent: float
+    ) -> list[Candidate]:
+        """The candidates that are more than known smudges."""
+        poses = [candidate.likeliest for candidate in candidates]
+        loads = share_out(frame.level, poses, response_exponent).feet
+        lately = [track.recent_load for track in self.tracks]
+        heaviest = max([*lately, *(load.total for load in loads)], default=0)
+        return [
+            candidate
+            for candidate, pose, load in zip(candidates, poses, loads, strict=True)
+            if not self.smudges.explain(pose, load, heaviest)
+        ]
+
+    def _look_is_due(self, t: float, shares: Shares, hurried: bool) -> bool:
         if t - self.looked_s < LOOK_AT_MOST_EVERY_S:
             return False
         settled = self.tracks and all(track.is_settled for track in self.tracks)
+        patience = (SETTLED_PATIENCE if settled else 1) * (HURRIED_PATIENCE if hurried else 1)
         return (
-            t - self.looked_s >= self.look_every_s * (SETTLED_PATIENCE if settled else 1)
+            t - self.looked_s >= self.look_every_s * patience
             or shares.rest_counts - self.looked_rest_counts > NEW_LOAD_COUNTS
             or any(map(_has_changed, self.tracks, shares.feet))
         )

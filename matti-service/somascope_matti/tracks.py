@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from somascope_matti.arrangement import Reading, probability
-from somascope_matti.candidates import Candidate, Contact, Pose
+from somascope_matti.candidates import PART_AHEAD, Candidate, Contact, Pose
 from somascope_matti.feet import SMUDGE_SHARE, Foot, Side, confidence
 from somascope_matti.grid import Point, moved, offset, turn
 from somascope_matti.loads import Load
@@ -20,8 +20,7 @@ MISSED_ODDS = 0.7  # lost at each look that finds load in the outline but no foo
 NAMING_S = 0.3  # a landing heel is given this long to show its side before it is reported without
 POSE_MEMORY_S = 0.12
 SHIFT_MM = 15.0  # a whole foot seen further than this from where it was has really moved
-PART_AHEAD = {"forefoot": 0.25, "heel": -0.36}  # of the foot's length from its centre
-END_AHEAD = 0.18  # the same: a contact further out than this is one end of the foot
+END_AHEAD = 0.18  # of a foot's length from its centre: a contact further out is one end of it
 BLURRED = 2.5  # times a foot's usual heading error
 PART_SLACK_MM = 45.0
 

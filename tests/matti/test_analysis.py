@@ -6,6 +6,7 @@ import pytest
 
 from somascope_matti.analysis.pipeline import analyse
 from somascope_matti.analysis.sway import measure_sway
+from somascope_matti.analysis.weight import left_shares
 from somascope_matti.exports.export import Export
 from somascope_matti.reporting.assessment import assess
 from somascope_matti.reporting.tables import MEASURES
@@ -59,6 +60,25 @@ def test_sway_keeps_a_fast_tremor_that_rises_above_the_noise(rng):
     sway = measure_sway(times, tremor + rng.normal(0, 0.7, tremor.shape))
     assert sway.speed_mm_s == pytest.approx(4 * 2 * 5, rel=0.1)
     assert sway.noise_mm == pytest.approx(0.7 * math.sqrt(2), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("sway", "bounce", "left_gain"),
+    [(0.02, 0, 1.15), (0.02, 0, 0.87), (0, 0, 1), (0.02, 0.2, 1)],
+    ids=["reads high", "reads low", "motionless", "bouncing"],
+)
+def test_sway_shows_which_foot_the_mat_over_reads(rng, sway, bounce, left_gain):
+    times = at(60, 120)
+    share, lean = 0.3 + sway * np.sin(2 * times), 5 * np.sin(1.3 * times) + np.sin(2 * times)
+    weight = (1 + bounce * np.sin(4 * times)) * (1 + 0.002 * lean)
+    left, right = weight * [left_gain * share, 1 - share] + rng.normal(0, 0.008, (2, len(times)))
+    assert left_shares(left, right, lean, 120).mean() == pytest.approx(0.3, abs=0.007)
+
+
+def test_a_simulated_person_of_any_size_sways_as_far_as_asked():
+    stand = Person(size=0.7).standing(sway=lambda t: (t, 0))
+    before, after = (np.mean([foot.cop_mm for foot in stand(t)], axis=0) for t in (0, 8))
+    assert after - before == pytest.approx([0, -8], abs=0.05)
 
 
 def test_single_leg_time_and_the_response_come_from_a_balance_test(measure):

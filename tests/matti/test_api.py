@@ -18,7 +18,7 @@ from websockets.sync.client import connect
 from somascope_matti import demo
 from somascope_matti.bodies import read_records
 from somascope_matti.commands import commands
-from somascope_matti.live.mats import LiveMat
+from somascope_matti.live.mats import Hub, LiveMat
 from somascope_matti.schemas.devices import LiveResults
 from somascope_matti.schemas.frames import FramesResult
 from somascope_matti.schemas.sessions import Replay
@@ -133,7 +133,8 @@ def test_bad_frames_are_refused_with_the_cause(api, query, body, cause):
 
 def test_a_recording_gives_steps_a_report_and_nothing_of_the_patient(api):
     content = files.zebris(files.left_step(10, (40, 24)))
-    job = api.post("/v1/matti/recording", files={"file": ("walk.txt", content)}).json()
+    upload, waiting = {"file": ("walk.txt", content)}, {"prefer": "wait=190"}  # the first job loads
+    job = api.post("/v1/matti/recording", files=upload, headers=waiting).json()
     assert [step["side"] for step in job["result"]["steps"]] == ["left"]
     outputs = {name: api.get(path).content for name, path in job["files"].items()}
     assert outputs["report.png"].startswith(b"\x89PNG")
@@ -329,6 +330,29 @@ def test_late_and_repeated_frames_and_a_restart_are_stored_once_and_in_order(mat
     assert np.diff(exported["t"]) == pytest.approx([1 / 30] * 3 + [3, 1 / 30])
 
 
+def test_a_post_that_is_sent_again_much_later_is_kept_once(mat):
+    session = mat.start()
+    before = mat.post(slice(80)).frames[-1]
+    mat.post(slice(3))
+    assert ids(mat.post(slice(80, 82)).frames[-1]) == ids(before)
+    exported = mat.exported(session)
+    np.testing.assert_array_equal(exported["frames"], BALANCE[:82])
+    np.testing.assert_array_equal(exported["t"], TIMES[:82])
+
+
+def test_mats_that_stream_together_each_get_their_own_feet_and_frames(suite):
+    mats = {first: Device(suite, mirrored=False) for first in (0, 140)}
+    sessions = {first: mat.start() for first, mat in mats.items()}
+    with mats[0].stream() as on_both, mats[140].stream() as on_one:
+        for index in range(10):
+            on_both.send(files.records(TIMES[[index]], BALANCE[[index]]))
+            assert len(send(on_one, 140 + index)["feet"]) == 1
+            assert len(json.loads(on_both.recv())["feet"]) == 2
+    for first, mat in mats.items():
+        eventually(lambda: mat.lab.get(sessions[first]).json()["frames"] == 10)  # noqa: B023
+        np.testing.assert_array_equal(mat.exported(sessions[first])["frames"], BALANCE[first:][:10])
+
+
 def test_a_session_without_frames_says_so(mat):
     assert mat.lab.post(f"{mat.start()}/stop").json()["code"] == "empty_session"
 
@@ -363,7 +387,7 @@ def test_replicas_that_share_a_mat_answer_as_one_would(suite, mat):
     async def track(turns):
         with backend.db.read() as db:
             project = db.get(MatDevice, mat.id).project
-        replicas = [LiveMat(backend, project, mat.id) for _ in range(2)]
+        replicas = [LiveMat(Hub(backend), project, mat.id) for _ in range(2)]
         answers = []
         for turn, t, cells in zip(turns, TIMES[part], BALANCE[part], strict=True):
             read = functools.partial(read_records, files.records([t], [cells]), "")

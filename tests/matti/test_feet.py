@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from somascope_matti.candidates import Candidate, Pose
 from somascope_matti.evaluation.frames import Labelled, score
 from somascope_matti.feet import find_feet
 from somascope_matti.grid import turn
@@ -82,6 +83,18 @@ def test_tiptoes_are_feet_with_only_the_forefoot_down(worn, rng, network):
     presses = Person(sole=rolled(mean_foot(), 0.8)).standing()(0)
     feet = find_feet(Sensor().read(worn.feel(presses, rng)), network).feet
     assert [foot.contact for foot in feet] == ["forefoot", "forefoot"]
+
+
+def test_two_round_forefeet_take_their_heading_from_each_other():
+    def forefoot(x_mm, axis_deg):
+        poses = tuple(Pose((x_mm, 500), axis_deg + half, 250, 90) for half in (0, 180))
+        return Candidate((x_mm, 500), poses, (0, 0, -2, -2), "forefoot", 0.99)
+
+    frame = Sensor().read(np.zeros((56, 56)))
+    left, right = find_feet(frame, lambda _: [forefoot(400, 60), forefoot(620, -50)]).feet
+    assert (left.side, right.side) == ("left", "right")
+    assert [left.pose.heading_deg, right.pose.heading_deg] == pytest.approx([352, 8], abs=2)
+    assert left.pose.center_mm == pytest.approx((408, 562), abs=5)
 
 
 def test_hands_are_other_contacts(rng, network):

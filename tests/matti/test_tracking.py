@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from somascope_matti.clock import Clock
 from somascope_matti.live.state import State
 from somascope_matti.sensor import Sensor
 from somascope_matti.simulation.movement import Person, film
@@ -56,14 +55,28 @@ def test_after_a_long_silence_feet_are_new(worn, rng, network):
     assert {x for x, _ in named(follow(stand, 0.2, worn, rng, network, tracker, 60))} == {3, 4}
 
 
-@pytest.mark.parametrize(
-    ("times", "arrivals"),
-    [
-        ([100.1, 100.1, 100.05, 100.2], ["new", "late", "late", "new"]),
-        ([0.0, 0.1], ["restart", "new"]),
-        ([90.0, 95.0, 100.0, 101.0], ["late", "late", "late", "new"]),
-        ([101.0, 3.0, 4.0], ["new", "restart", "new"]),
-    ],
-)
-def test_the_clock_tells_repeats_from_restarts(times, arrivals):
-    assert list(Clock(100.0).admit(times)) == arrivals
+def test_old_frames_sent_again_leave_the_feet_their_ids(worn, rng, network):
+    tracker, stand = Tracker(), Person().standing()
+    before = follow(stand, 0.2, worn, rng, network, tracker, 60)
+    follow(stand, 0.1, worn, rng, network, tracker, 50)
+    assert named(follow(stand, 0.1, worn, rng, network, tracker, 60.2)) == named(before)
+
+
+def test_a_hurried_tracker_puts_off_routine_looks_but_not_for_long(worn, rng, network):
+    frame, looks = Sensor().read(worn.feel(Person().standing()(0), rng)), {}
+    for hurried in (False, True):
+        tracker, looked = Tracker(), set()
+        for t in np.arange(180) / 60:
+            tracker.update(t, frame, network, 0.8, hurried=hurried)
+            looked.add(tracker.looked_s)
+        looks[hurried] = max(np.diff(sorted(looked)))
+    assert looks == pytest.approx({False: 0.25, True: 0.5}, abs=0.02)
+
+
+def test_a_foot_that_lifts_off_a_known_smudge_is_gone(worn, rng, network):
+    smudges = worn.smudges.copy()
+    smudges[23:26, 32:35] += 40
+    mat, balance = replace(worn, smudges=smudges), Person().balancing(0.6, 9)
+    frames = follow(lambda t: balance(t) if t > 0.1 else [], 1.2, mat, rng, network)
+    assert len(frames[25]) == 2
+    assert all([foot.side for foot in feet] == ["left"] for feet in frames[38:])

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from somascope_matti.analysis.footfalls import Footfall
-from somascope_matti.analysis.recording import Recording, Series
+from somascope_matti.analysis.recording import Recording
 from somascope_matti.analysis.sway import Sway, measure_sway
+from somascope_matti.analysis.weight import left_shares
+from somascope_shared.arrays import Floats
 
 STANDING_S = 2.0  # a foot that is down for longer is not taking a step
 LEAST_SINGLE_LEG_S = 0.8  # the other foot swings through a step in less
@@ -31,7 +33,7 @@ class Phase:
     def duration_s(self) -> float:
         return self.end_s - self.start_s
 
-    def settled(self, times: Series) -> slice:
+    def settled(self, times: Floats) -> slice:
         """The frames, without the transfers of weight at either end."""
         first = max(foot.frames.start for foot in self.feet)
         last = min(foot.frames.stop for foot in self.feet)
@@ -67,23 +69,24 @@ def find_phases(footfalls: list[Footfall]) -> list[Phase]:
     return phases
 
 
-def left_weight_share(phases: list[Phase], times: Series) -> float | None:
+def left_weight_share(phases: list[Phase], times: Floats) -> float | None:
     """The left foot's mean share over all the time spent standing on both."""
     shares, spans = [], []
     for phase in phases:
-        if phase.duration_s >= STANDING_S and sorted(f.side for f in phase.feet) == [
-            "left",
-            "right",
-        ]:
-            frames = phase.settled(times)
-            loads = {foot.side: foot.load[foot.within(frames)] for foot in phase.feet}
-            if frames.stop - frames.start > 1:
-                shares.append(loads["left"] / np.maximum(loads["left"] + loads["right"], 1e-9))
-                spans.append(np.gradient(times[frames]))
+        feet = sorted(phase.feet, key=lambda foot: foot.side)
+        if phase.duration_s < STANDING_S or [foot.side for foot in feet] != ["left", "right"]:
+            continue
+        frames = phase.settled(times)
+        if frames.stop - frames.start > 1:
+            left, right = loads = [foot.load[foot.within(frames)] for foot in feet]
+            leans = [foot.lean_mm[foot.within(frames)] for foot in feet]
+            lean_mm = np.average(leans, axis=0, weights=np.mean(loads, axis=1) + 1e-9)
+            shares.append(left_shares(left, right, lean_mm, float(np.ptp(times[frames]))))
+            spans.append(np.gradient(times[frames]))
     return float(np.average(np.hstack(shares), weights=np.hstack(spans))) if shares else None
 
 
-def quiet_sway(phases: list[Phase], times: Series) -> Sway | None:
+def quiet_sway(phases: list[Phase], times: Floats) -> Sway | None:
     """Sway over the longest stand, on two feet or on one."""
     stands = [phase for phase in phases if len(phase.feet) in (1, 2)]
     if not stands:

@@ -11,14 +11,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from somascope_matti.analysis.recording import Recording, Series, runs
+from somascope_matti.analysis.recording import Recording, runs
 from somascope_matti.analysis.survey import SURVEY_EVERY_S, Survey, Visit
 from somascope_matti.arrangement import STRADDLE_MM
 from somascope_matti.candidates import SPINE, Pose
 from somascope_matti.feet import LEAST_SIDE_ODDS, Side
-from somascope_matti.grid import FULL_SCALE, PITCH_MM, Floats, moved
+from somascope_matti.grid import FULL_SCALE, PITCH_MM, moved
 from somascope_matti.loads import share_out
 from somascope_matti.tracking import SAME_FOOT_MM
+from somascope_shared.arrays import Floats
 
 MARGIN_S = 0.45  # watched before a foot is recognised and after it is lost
 DOWN_SHARE = 0.01  # of a foot's peak: about the 10 N at which gait laboratories time contact
@@ -38,8 +39,8 @@ class Footfall:
     start_s: float
     end_s: float
     frames: slice
-    load: Series
-    cop_mm: Series
+    load: Floats
+    cop_mm: Floats
     """(n, 2): the centre of pressure on the sensor."""
     pose: Pose | None = None
     """On the ground. None unless the whole foot was seen."""
@@ -63,6 +64,12 @@ class Footfall:
     def complete(self) -> bool:
         return self.landed and self.lifted and not self.overhangs
 
+    @property
+    def lean_mm(self) -> Floats:
+        """The centre of pressure along the foot's heading, or zeros if that is not known."""
+        ahead = moved((0, 0), self.pose.heading_deg, 1) if self.pose else (0, 0)
+        return self.cop_mm @ np.array(ahead)
+
     def within(self, frames: slice) -> slice:
         """Frames of the recording as positions in this footfall's own series."""
         return slice(frames.start - self.frames.start, frames.stop - self.frames.start)
@@ -78,7 +85,7 @@ class _Site:
     samples: list[tuple[float, float, float]] = field(default_factory=list)
     current: int = 0
 
-    def pose_at(self, frame: int, times: Series) -> Pose:
+    def pose_at(self, frame: int, times: Floats) -> Pose:
         """Asked in order of time. The next visit's outline takes over once this one's has gone."""
         if self.current + 1 < len(self.visits):
             gone_s = times[self.visits[self.current].last] + SURVEY_EVERY_S
@@ -138,7 +145,7 @@ def _takes_over(footfalls: list[Footfall]) -> bool:
     return handed and apart_mm <= STRADDLE_MM and not (third and third[0].start_s < first.end_s)
 
 
-def _sites(times: Series, stretch: slice, visits: list[Visit]) -> list[_Site]:
+def _sites(times: Floats, stretch: slice, visits: list[Visit]) -> list[_Site]:
     sites: list[_Site] = []
     recent: list[_Site] = []
     inside = (visit for visit in visits if stretch.start <= visit.first < stretch.stop)
@@ -180,7 +187,7 @@ def _weigh(
 
 
 def _footfalls(
-    site: _Site, times: Series, survey: Survey, grid: tuple[int, ...]
+    site: _Site, times: Floats, survey: Survey, grid: tuple[int, ...]
 ) -> Iterator[Footfall]:
     samples = np.array(site.samples)
     firsts, lasts = np.array([(visit.first, visit.last) for visit in site.visits]).T
@@ -200,7 +207,7 @@ def _footfalls(
 
 
 def _contacts(
-    all_times: Series, first: int, samples: Series, vacant: Series, down_share: float
+    all_times: Floats, first: int, samples: Floats, vacant: Floats, down_share: float
 ) -> Iterator[Footfall]:
     """The contacts in (n, 3) samples of load, x and y, which begin at frame `first`.
 
@@ -229,7 +236,7 @@ def _contacts(
             )
 
 
-def _rises(elapsed_s: Series, load: Series) -> bool:
+def _rises(elapsed_s: Floats, load: Floats) -> bool:
     return bool(load[0] < IMPACT_SHARE * load[elapsed_s <= LOADING_S].max())
 
 

@@ -15,7 +15,8 @@ from somascope_matti.analysis.sway import Sway
 from somascope_matti.analysis.tare import tared
 from somascope_matti.candidates import Method, Pose
 from somascope_matti.feet import Side
-from somascope_matti.grid import Floats, Point
+from somascope_matti.grid import Point
+from somascope_shared.arrays import Floats
 
 
 @dataclass(frozen=True, kw_only=True)

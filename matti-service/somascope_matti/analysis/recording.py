@@ -3,19 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from somascope_matti.feet import Side
 from somascope_matti.sensor import Cells, Sensor
-
-Series = NDArray[np.float64]
+from somascope_shared.arrays import Floats, Mask
 
 GAP_S = 0.5  # nothing is measured across a longer pause between frames
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recording:
-    times_s: Series
+    times_s: Floats
     """Strictly increasing, from zero."""
     frames: Cells
     """(n, rows, columns). It may be mapped from a file, so it is read a frame at a time."""
@@ -38,7 +36,7 @@ class Recording:
         ]
 
 
-def runs(flags: NDArray[np.bool_]) -> list[slice]:
+def runs(flags: Mask) -> list[slice]:
     """Each unbroken run of true values."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]

@@ -11,11 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # its subpackages load on first use, which the API process seldom reaches
 
-from somascope_matti.analysis.recording import Series
+from somascope_shared.arrays import Floats
 
 HIGHEST_HZ = 10.0  # the usual limit in posturography
 BAND_HZ, LEAST_BAND = 0.5, 9  # power is judged over a band this wide, of at least so many terms
 SIGNIFICANT_SIGMAS = 5.0
+USUAL_HZ, LIKELY_SIGMAS = 2.0, 1.0  # a body that sways at all does so below here: ask less proof
 CHI_SQUARED_95 = 5.991  # two degrees of freedom
 
 
@@ -23,7 +24,7 @@ CHI_SQUARED_95 = 5.991  # two degrees of freedom
 class Sway:
     start_s: float
     end_s: float
-    trace_mm: Series
+    trace_mm: Floats
     """(n, 2), evenly spaced in time."""
     noise_mm: float
     """The jitter of one frame's centre of pressure."""
@@ -42,7 +43,7 @@ class Sway:
         return math.pi * CHI_SQUARED_95 * math.sqrt(max(np.linalg.det(np.cov(self.trace_mm.T)), 0))
 
 
-def measure_sway(times: Series, cop_mm: Series) -> Sway:
+def measure_sway(times: Floats, cop_mm: Floats) -> Sway:
     even = np.linspace(times[0], times[-1], len(times))
     spans = np.gradient(times)
     unevenness = float(np.mean(spans**2) / np.mean(spans) ** 2)
@@ -58,21 +59,24 @@ def measure_sway(times: Series, cop_mm: Series) -> Sway:
     return Sway(float(times[0]), float(times[-1]), trace_mm, math.sqrt(sum(noises)))
 
 
-def _noise_variance(times: Series, trace: Series) -> float:
+def _noise_variance(times: Floats, trace: Floats) -> float:
     """From how far each sample lies off the line between its neighbours."""
     later = (times[1:-1] - times[:-2]) / (times[2:] - times[:-2])
     off = trace[1:-1] - (1 - later) * trace[:-2] - later * trace[2:]
     return float(np.mean(off**2 / (1 + later**2 + (1 - later) ** 2)))
 
 
-def _above_noise(trace: Series, noise: float, duration_s: float) -> Series:
+def _above_noise(trace: Floats, noise: float, duration_s: float) -> Floats:
     """Spectral subtraction: each band keeps the power by which it exceeds the noise."""
     terms = scipy.fft.dct(trace, norm="ortho")
     per_hz = 2 * duration_s
     band = max(LEAST_BAND, round(BAND_HZ * per_hz))
     power = scipy.ndimage.uniform_filter1d(terms**2, band).clip(1e-12)
-    real = power > noise * (1 + SIGNIFICANT_SIGMAS * math.sqrt(2 / band))
-    real[round(HIGHEST_HZ * per_hz) :] = False
+    excess, sigma = power - noise, noise * math.sqrt(2 / band)
+    excess[round(HIGHEST_HZ * per_hz) :] = 0
+    real, usual = excess > SIGNIFICANT_SIGMAS * sigma, round(USUAL_HZ * per_hz)
+    if real.any():
+        real[:usual] = excess[:usual] > LIKELY_SIGMAS * sigma
     return np.asarray(
         scipy.fft.idct(terms * real * np.sqrt((1 - noise / power).clip(0)), norm="ortho")
     )

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from somascope_matti.candidates import Method
 from somascope_matti.feet import Foot, find_feet
-from somascope_matti.grid import Floats, turn
+from somascope_matti.grid import turn
 from somascope_matti.sensor import Sensor
 from somascope_matti.simulation.mat import BAD, NEW, WORN, Mat, Response
 from somascope_matti.simulation.scenes import POSES, Actor, Repertoire
+from somascope_shared.arrays import Floats
 
 CENTER_TOLERANCE_MM, HEADING_TOLERANCE_DEG = 60.0, 20.0
 GRID = (56, 56)

@@ -1,15 +1,16 @@
 """Scoring tracking and the measures on simulated people, whose truth is known exactly."""
 
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
 from somascope_matti.analysis.pipeline import Analysis, analyse
-from somascope_matti.analysis.recording import Recording, Series
+from somascope_matti.analysis.recording import Recording
 from somascope_matti.candidates import Method
 from somascope_matti.feet import Side
 from somascope_matti.health import Health
@@ -19,6 +20,7 @@ from somascope_matti.simulation.movement import Movement, Person, film, quiet_sw
 from somascope_matti.simulation.scenes import Repertoire
 from somascope_matti.simulation.shapes import pick
 from somascope_matti.tracking import Tracker
+from somascope_shared.arrays import Floats
 
 Error = tuple[str, float]
 
@@ -52,10 +54,16 @@ class Trial:
 
     def record(self, movement: Movement, seconds: float, *, calibrated: bool = True) -> Recording:
         gaps = MEAN_INTERVAL_S * self.rng.uniform(0.5, 1.5, round(seconds / MEAN_INTERVAL_S))
-        times: Series = np.cumsum(gaps) - gaps[0]
+        times: Floats = np.cumsum(gaps) - gaps[0]
         sensor = Sensor(response_exponent=self.mat.response.exponent if calibrated else 1)
         frames = film(movement, self.mat, times, self.rng)
         return Recording(times_s=times, frames=frames, sensor=sensor, response_known=calibrated)
+
+    def tared(self, recording: Recording) -> Recording:
+        """As if the device's tare had been set from half a second of the empty mat."""
+        empty = film(lambda t: [], self.mat, np.zeros(30), self.rng)
+        tare = np.median(empty, axis=0).astype(np.float32)
+        return replace(recording, sensor=replace(recording.sensor, tare=tare))
 
     def analyse(self, recording: Recording) -> Analysis:
         return analyse(recording, self.method)
@@ -110,15 +118,20 @@ def score(
 
 def _standing(trial: Trial, tracking: Tracking) -> Iterator[Error]:
     share, sway = trial.rng.uniform(0.25, 0.75), quiet_sway(trial.rng, trial.rng.uniform(8, 25))
-    movement = trial.person.standing(share, sway)
+    movement = functools.cache(trial.person.standing(share, sway))
     recording = trial.record(movement, STANDING_S)
     tracking.follow(recording, movement, trial)
-    analysis = trial.analyse(recording)
-    yield "weight share, points", 100 * _off(analysis.left_weight_share, share)
-    measured = analysis.sway
-    times = np.arange(measured.start_s, measured.end_s, 0.01) if measured else np.arange(2)
-    true_mm = np.linalg.norm(np.diff([sway(t) for t in times.tolist()], axis=0), axis=1).sum()
-    yield "sway path, %", 100 * _off(measured.path_mm if measured else None, true_mm) / true_mm
+    times, truth = recording.times_s, [movement(t) for t in recording.times_s.tolist()]
+    shares = np.array([[foot.newtons for foot in feet] for feet in truth]) / trial.person.newtons
+    cop_mm = np.einsum("tf,tfx->tx", shares, [[foot.cop_mm for foot in feet] for feet in truth])
+    walked_mm = np.cumsum(np.linalg.norm(np.diff(cop_mm, axis=0, prepend=cop_mm[:1]), axis=1))
+    for mat, read in (("", recording), (" on a tared mat", trial.tared(recording))):
+        analysis = trial.analyse(read)
+        found, measured = analysis.left_weight_share, analysis.sway
+        yield f"weight share{mat}, points", 100 * _off(found, shares[:, 0].mean())
+        span_s = [measured.start_s, measured.end_s] if measured else [0, STANDING_S]
+        true_mm = float(np.ptp(np.interp(span_s, times, walked_mm)))
+        yield f"sway path{mat}, %", 100 * _off(measured and measured.path_mm, true_mm) / true_mm
 
 
 def _motionless(trial: Trial, _: Tracking) -> Iterator[Error]:

@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from somascope_matti.analysis.recording import Recording, Series
-from somascope_matti.arrays import checked_frames
+from somascope_matti.analysis.recording import Recording
 from somascope_matti.feet import Side
-from somascope_matti.grid import Floats
+from somascope_matti.frame_arrays import checked_frames
 from somascope_matti.sensor import Cells, Sensor, likely_full_scale
+from somascope_shared.arrays import Floats
 from somascope_shared.errors import Refusal
 
 Format = Literal["tekscan", "emed", "footscan", "zebris", "csv", "npy", "npz", "session"]
@@ -26,7 +26,7 @@ class Export:
 
     format: Format
     frames: Cells
-    times_s: Series | None = None
+    times_s: Floats | None = None
     pitch_mm: tuple[float, float] | None = None
     """From row to row, and from column to column."""
     mirrored: bool | None = None

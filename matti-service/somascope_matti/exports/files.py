@@ -11,10 +11,10 @@ from typing import IO
 
 import python_calamine
 
-from somascope_matti.arrays import NPY_MAGIC, read_npy
 from somascope_matti.exports import saved, vendors
 from somascope_matti.exports.export import Export
 from somascope_matti.exports.plain import read_csv
+from somascope_matti.frame_arrays import NPY_MAGIC, read_npy
 from somascope_matti.sensor import Cells
 from somascope_shared.archives import Archive
 from somascope_shared.errors import Refusal, TooLarge

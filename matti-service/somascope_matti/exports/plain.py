@@ -8,7 +8,7 @@ import numpy as np
 
 from somascope_matti.exports.export import Export
 from somascope_matti.exports.text import damaged, matrix, separator_of
-from somascope_matti.grid import Floats
+from somascope_shared.arrays import Floats
 from somascope_shared.errors import Refusal
 
 LEAST_LINES = 8  # across a sensor; a row with fewer numbers is a title or a time stamp

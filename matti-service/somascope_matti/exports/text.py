@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from somascope_matti.grid import Floats
+from somascope_shared.arrays import Floats
 from somascope_shared.errors import Refusal
 
 NUMBER = r"(\d{1,12}(?:[.,]\d+)?)"

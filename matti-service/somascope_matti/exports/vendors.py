@@ -5,11 +5,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from somascope_matti.cleaning import Flags
 from somascope_matti.exports.export import FULL_SCALE_KPA, Export
 from somascope_matti.exports.text import NUMBER, damaged, find, split, stacked
 from somascope_matti.feet import Side
-from somascope_matti.grid import Floats
+from somascope_shared.arrays import Floats, Mask
 
 MM = {"mm": 1.0, "mi": 1.0, "cm": 10.0, "ce": 10.0, "in": 25.4, "me": 1000.0}  # by first letters
 KPA = {
@@ -148,7 +147,7 @@ def _tekscan_spacing(name: str, header: str) -> float | None:
     return float(match[1].replace(",", ".")) * MM.get(match[2].lower(), 0) if match else None
 
 
-def _insole_side(sensor: Flags, pitch_mm: tuple[float, float]) -> Side | None:
+def _insole_side(sensor: Mask, pitch_mm: tuple[float, float]) -> Side | None:
     """An insole is cut to its foot: seen from above, its tip lies towards the other foot."""
     length_mm, width_mm = np.multiply(sensor.shape, pitch_mm)
     lines = [np.flatnonzero(row) for row in sensor if row.any()]

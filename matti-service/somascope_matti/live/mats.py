@@ -1,12 +1,14 @@
 """Tracking a registered mat, on whichever replica its frames reach.
 
 A replica works on its own copy of the mat's state and then swaps it into Redis, on condition that
-nobody else has meanwhile. That takes one round trip a frame, which also publishes the result.
+nobody else has meanwhile. The same round trip publishes the result.
 """
 
 import asyncio
+import random
 import secrets
 import time
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,15 +19,14 @@ from redis import RedisError
 from sqlalchemy import update
 
 from somascope_matti.bodies import Records
-from somascope_matti.clock import Arrival
-from somascope_matti.health import Health
+from somascope_matti.live.exchange import STATE_KEPT_S, Exchange, Swap
+from somascope_matti.live.following import Follower
 from somascope_matti.live.pacing import Pace, Traffic
 from somascope_matti.live.profiles import sensor_of
 from somascope_matti.live.state import State, key_of
 from somascope_matti.live.storage import LONGEST_SESSION, open_session_of
 from somascope_matti.live.subscriptions import message
 from somascope_matti.methods import load_method
-from somascope_matti.reporting.sightings import describe
 from somascope_matti.schemas.devices import Profile
 from somascope_matti.sensor import Cells, Sensor
 from somascope_matti.tracking import Tracker
@@ -35,18 +36,8 @@ from somascope_shared.tables.base import now
 from somascope_shared.tables.matti import MatDevice
 
 SETUP_FRESH_S = 5.0  # changes are announced through Redis; this covers an announcement being lost
-STATE_KEPT_S = 86_400
 MOST_PUBLISHED = 60  # of one post: a backlog is of no use to someone watching live
 ATTEMPTS = 8
-
-_TRAFFIC = Traffic()
-_SWAP = f"""
-if (redis.call('HGET', KEYS[1], 'version') or '') ~= ARGV[1] then return 0 end
-redis.call('HSET', KEYS[1], 'version', ARGV[2], 'state', ARGV[3])
-redis.call('EXPIRE', KEYS[1], {STATE_KEPT_S})
-for i = 4, #ARGV do redis.call('PUBLISH', KEYS[1], ARGV[i]) end
-return 1
-"""
 
 
 def announce_change(backend: Backend, device_id: str) -> None:
@@ -73,7 +64,7 @@ class Setup:
     sensor: Sensor
     dead_lines: tuple[list[int], list[int]]
     session_id: str | None
-    read_at: float
+    stale_at: float
 
 
 @dataclass(frozen=True)
@@ -84,13 +75,20 @@ class Tracked:
     session_id: str | None
 
 
+class Hub:
+    """What one replica's mats share."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self.exchange, self.traffic = Exchange(backend.async_redis), Traffic()
+
+
 class LiveMat:
     """One replica's copy of one mat."""
 
-    def __init__(self, backend: Backend, project: str, device_id: str) -> None:
-        self._backend, self._project, self._id = backend, project, device_id
-        self._swap = backend.async_redis.register_script(_SWAP)
-        self._pace = Pace(_TRAFFIC)
+    def __init__(self, hub: Hub, project: str, device_id: str) -> None:
+        self._backend, self._project, self._id = hub.backend, project, device_id
+        self._exchange, self._pace = hub.exchange, Pace(hub.traffic)
         self._turn = asyncio.Lock()
         self._setup: Setup | None = None
         self._state = State()
@@ -125,11 +123,9 @@ class LiveMat:
                     self._state = State.parse(held[b"state"]) if b"state" in held else self._bare()
                 if held.get(b"setup", b"") != self._announcement:
                     setup = None
-                self._version, self._announcement = (
-                    held.get(b"version", b""),
-                    held.get(b"setup", b""),
-                )
-        if setup is None or time.monotonic() - setup.read_at > SETUP_FRESH_S:
+                self._version = held.get(b"version", b"")
+                self._announcement = held.get(b"setup", b"")
+        if setup is None or time.monotonic() > setup.stale_at:
             self._setup = None
             setup = self._setup = await asyncio.to_thread(self._read_setup)
             self._state.fit(setup.profile)
@@ -143,10 +139,8 @@ class LiveMat:
         with self._backend.db.read() as db:
             device = MatDevice.find(db, self._project, self._id)
             session = open_session_of(db, self._id)
-        profile, saved = (
-            Profile.model_validate(device.profile),
-            (device.dead_rows, device.dead_columns),
-        )
+        profile = Profile.model_validate(device.profile)
+        saved = device.dead_rows, device.dead_columns
         rows, columns = self._state.health(profile, *saved).dead_lines
         if (rows, columns) != saved:
             with self._backend.db.write() as db:
@@ -156,47 +150,37 @@ class LiveMat:
                     .values(dead_rows=rows, dead_columns=columns)
                 )
         recording = session.id if session and now() - session.created_at < LONGEST_SESSION else None
-        return Setup(profile, sensor_of(profile), (rows, columns), recording, time.monotonic())
+        # At random, or mats that connected together would all stop to read at the same moment.
+        stale_at = time.monotonic() + SETUP_FRESH_S * random.uniform(0.5, 1)
+        return Setup(profile, sensor_of(profile), (rows, columns), recording, stale_at)
 
     async def _advance(self, setup: Setup, records: Records) -> tuple[list[bytes], list[bytes]]:
         """Every frame's answer, and the messages for subscribers."""
-        state, times = self._state, records["t"].tolist()
+        state, times, frames = self._state, records["t"].tolist(), list(records["cells"])
         health = state.health(setup.profile, *setup.dead_lines)
+        follower = Follower(setup.sensor, load_method(setup.profile.method), state.tracker, health)
+        admitted = state.clock.admit(times, [zlib.crc32(cells.data) for cells in frames])
         answers: list[bytes] = []
         news: list[tuple[bytes, Cells]] = []
-        for t, cells, arrival in zip(
-            times, records["cells"], state.clock.admit(times), strict=True
-        ):
+        for t, cells, is_new in zip(times, frames, admitted, strict=True):
             wait_s = self._pace.wait_s(time.monotonic())
             if wait_s or answers:  # other requests get a turn between the frames of a long post
                 await asyncio.sleep(wait_s)
-            result = self._step(setup, health, t, cells, arrival)
-            answers.append(to_json({"t": t, **result, "ignored": arrival == "late"}))
-            if arrival != "late":
+            if is_new:
+                hurried = self._pace.is_hurried(time.monotonic())
+                answers.append(to_json(follower.follow(t, cells, hurried=hurried)))
+                if state.tracker.looked_s == t:
+                    self._pace.traffic.looked_s = time.monotonic()
                 news.append((answers[-1], cells))
                 state.latest = answers[-1].decode()
+            else:
+                answers.append(to_json(from_json(state.latest) | {"t": t, "ignored": True}))
         state.suspicion, state.received_at = health.suspicion.tobytes(), time.time()
         turned = setup.sensor.turned
         return answers, [message(x, turned(cells)) for x, cells in news[-MOST_PUBLISHED:]]
 
-    def _step(
-        self, setup: Setup, health: Health, t: float, cells: Cells, arrival: Arrival
-    ) -> dict[str, Any]:
-        if arrival == "late":
-            latest = from_json(self._state.latest)
-            return {name: latest[name] for name in ("feet", "other_contacts")}
-        sensor, method = setup.sensor, load_method(setup.profile.method)
-        frame = health.read(sensor, cells)
-        sighting = self._state.tracker.update(t, frame, method, sensor.response_exponent)
-        return describe(sighting, sides_known=sensor.mirrored is not None)
-
     async def _commit(self, expected: bytes, news: list[bytes]) -> bool:
-        version = secrets.token_bytes(8)
-        try:
-            swapped = await self._swap(
-                [key_of(self._id)], [expected, version, self._state.dump(), *news]
-            )
-        except RedisError:
-            return True  # the mat is still answered and recorded
-        self._version = version if swapped else None
-        return bool(swapped)
+        swap = Swap(key_of(self._id), expected, secrets.token_bytes(8), self._state.dump(), news)
+        swapped = await self._exchange.swap(swap, in_company=self._pace.in_company)
+        self._version = swap.version if swapped else None
+        return swapped is not False  # without Redis, the mat is still answered and recorded

@@ -1,4 +1,4 @@
-"""Keeping a mat that floods, or posts a long backlog, from holding up the others."""
+"""Keeping one mat's flood or backlog, or many mats' looks, from holding up the others."""
 
 import math
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 FAIR_HZ = 500.0  # far above any mat's own rate
 BURST_S = 0.1
 COMPANY_S = 1.0  # another mat that sent a frame within this time is taken to be live
+BREATHER_S = 0.005  # after a look, which costs as much as five frames without one
 
 
 @dataclass
@@ -16,6 +17,8 @@ class Traffic:
     latest_s: float = -math.inf
     other_s: float = -math.inf
     """When a mat other than the latest was last heard."""
+    looked_s: float = -math.inf
+    """When the method last ran, for any mat."""
 
 
 @dataclass(eq=False)
@@ -24,6 +27,12 @@ class Pace:
 
     traffic: Traffic
     due_s: float = -math.inf
+    in_company: bool = False
+    """Whether another mat was live at this one's last frame."""
+
+    def is_hurried(self, now_s: float) -> bool:
+        """Whether a routine look should wait, so that mats which started together drift apart."""
+        return self.in_company and now_s - self.traffic.looked_s < BREATHER_S
 
     def wait_s(self, now_s: float) -> float:
         """How long to hold back the frame that is next."""
@@ -31,7 +40,8 @@ class Pace:
         if traffic.latest is not self:
             traffic.latest, traffic.other_s = self, traffic.latest_s
         traffic.latest_s = now_s
-        if now_s - traffic.other_s > COMPANY_S:
+        self.in_company = now_s - traffic.other_s <= COMPANY_S
+        if not self.in_company:
             return 0.0
         self.due_s = max(self.due_s, now_s - BURST_S) + 1 / FAIR_HZ
         return max(0.0, self.due_s - now_s)

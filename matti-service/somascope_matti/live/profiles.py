@@ -1,5 +1,7 @@
 """A device's profile as the algorithm and the wire need it."""
 
+import functools
+
 import numpy as np
 
 from somascope_matti.schemas.devices import Profile
@@ -23,5 +25,9 @@ def sensor_of(profile: Profile) -> Sensor:
 
 def record_type(profile: Profile) -> np.dtype[np.void]:
     """One frame as a mat sends it: its time `t`, and its `cells` row by row."""
-    cell = "u1" if profile.bit_depth <= 8 else "<u2"
-    return np.dtype([("t", "<f8"), ("cells", cell, (profile.rows, profile.columns))])
+    return _record_type("u1" if profile.bit_depth <= 8 else "<u2", profile.rows, profile.columns)
+
+
+@functools.lru_cache
+def _record_type(cell: str, rows: int, columns: int) -> np.dtype[np.void]:
+    return np.dtype([("t", "<f8"), ("cells", cell, (rows, columns))])

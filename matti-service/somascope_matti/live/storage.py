@@ -2,29 +2,37 @@
 
 import tempfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import insert, select, update
+from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.orm import Session
 
-from somascope_matti.analysis.recording import Series
 from somascope_matti.bodies import Records
-from somascope_matti.clock import Clock
 from somascope_matti.exports.export import Export
 from somascope_matti.live.profiles import ASSUMED_EXPONENT, record_type, sensor_of
+from somascope_matti.live.timeline import timeline
 from somascope_matti.schemas.devices import Profile
 from somascope_matti.schemas.sessions import AnalysisRequest
 from somascope_matti.sensor import Cells
-from somascope_shared.errors import Conflict, Refusal
+from somascope_shared.arrays import Floats, Indices
+from somascope_shared.errors import Conflict, NotFound, Refusal
 from somascope_shared.tables.matti import MatChunk, MatDevice, MatSession
 
 LONGEST_SESSION = timedelta(hours=4)  # one that is forgotten must not fill the disk
-RESTART_PAUSE_S = 3.0  # stands for the unknown time that a mat took to restart
+COMPARED_AT_ONCE = 600  # frames
+
+_COUNT = (
+    update(MatSession)
+    .where(MatSession.id == bindparam("key"))
+    .values(frames=MatSession.frames + bindparam("added"))
+)
+_EXISTING = select(MatSession.id).where(MatSession.id.in_(bindparam("keys", expanding=True)))
 
 
 @dataclass(frozen=True)
@@ -43,14 +51,23 @@ class Chunk:
 
 
 def add_chunks(db: Session, chunks: Sequence[Chunk]) -> None:
-    """Store the chunks of every session that has not been erased meanwhile."""
-    for session_id in {chunk.session_id for chunk in chunks}:
-        own = [chunk for chunk in chunks if chunk.session_id == session_id]
-        count = MatSession.frames + sum(chunk.count for chunk in own)
-        counted = update(MatSession).filter_by(id=session_id).values(frames=count)
-        if db.connection().execute(counted).rowcount:
-            rows = [{"session_id": session_id, "times": x.times, "cells": x.cells} for x in own]
-            db.connection().execute(insert(MatChunk), rows)
+    """Store the chunks of every session that has not been erased meanwhile.
+
+    It takes three statements however many mats there are, since each holds up the live ones.
+    """
+    counts = Counter[str]()
+    for chunk in chunks:
+        counts[chunk.session_id] += chunk.count
+    connection = db.connection()
+    connection.execute(_COUNT, [{"key": key, "added": counts[key]} for key in sorted(counts)])
+    kept = set(connection.scalars(_EXISTING, {"keys": list(counts)}))
+    rows = [
+        {"session_id": chunk.session_id, "times": chunk.times, "cells": chunk.cells}
+        for chunk in chunks
+        if chunk.session_id in kept
+    ]
+    if rows:
+        connection.execute(insert(MatChunk), rows)
 
 
 def open_session_of(db: Session, device_id: str) -> MatSession | None:
@@ -64,56 +81,77 @@ def admit_analysis(db: Session, project: str, request: AnalysisRequest) -> list[
     return [session.id]
 
 
-def keep_measures(db: Session, session_id: str, measures: dict[str, Any]) -> None:
-    db.execute(update(MatSession).filter_by(id=session_id).values(measures=measures))
+def keep_measures(db: Session, session_id: str, measures: dict[str, Any], frames: int) -> None:
+    """`frames` is the count without repeats, which only an analysis finds out."""
+    kept = update(MatSession).filter_by(id=session_id).values(measures=measures, frames=frames)
+    db.execute(kept)
+
+
+@dataclass(frozen=True)
+class _Arrivals:
+    """A session's frames as they were stored, numbered in that order."""
+
+    session_id: str
+    cell: np.dtype[Any]
+    chunk_ids: Indices
+    starts: Indices
+    """The number of each chunk's first frame."""
+
+    def read(self, db: Session, numbers: Indices, into: Cells | None = None) -> Cells:
+        frames = np.empty(len(numbers), self.cell) if into is None else into
+        owners = np.searchsorted(self.starts, numbers, "right") - 1
+        wanted = {int(self.chunk_ids[owners[group[0]]]): group for group in _grouped(owners)}
+        listed = select(MatChunk.id, MatChunk.cells).filter_by(session_id=self.session_id)
+        listed = listed.where(MatChunk.id.between(min(wanted, default=0), max(wanted, default=0)))
+        for key, packed in db.execute(listed.execution_options(yield_per=16)):
+            if (group := wanted.pop(key, None)) is not None:
+                cells = np.frombuffer(zlib.decompress(packed), self.cell)
+                frames[group] = cells[numbers[group] - self.starts[owners[group]]]
+        if wanted:
+            raise NotFound("session")  # erased while it was being read
+        return frames
+
+    def alike(self, db: Session, these: Indices, those: Indices) -> bool:
+        parts = (slice(i, i + COMPARED_AT_ONCE) for i in range(0, len(these), COMPARED_AT_ONCE))
+        return all(np.array_equal(self.read(db, these[x]), self.read(db, those[x])) for x in parts)
 
 
 @dataclass(frozen=True)
 class StoredSession:
-    """A session's frames in order of time, each once, whatever order they arrived in."""
+    """A session's frames on its timeline."""
 
     profile: Profile
-    times_s: Series
-    chunk_ids: NDArray[np.int64]
-    """For each frame, its chunk."""
-    places: NDArray[np.int64]
-    """For each frame, its place in that chunk."""
+    times_s: Floats
+    numbers: Indices
+    """For each time, its frame among the arrivals."""
+    arrivals: _Arrivals
 
     @classmethod
     def open(cls, db: Session, project: str, session_id: str) -> Self:
-        session = MatSession.find(db, project, session_id)
+        profile = _profile(db, MatSession.find(db, project, session_id))
         listed = select(MatChunk.id, MatChunk.times).filter_by(session_id=session_id)
-        chunks = {
-            key: np.frombuffer(x, "<f8") for key, x in db.execute(listed.order_by(MatChunk.id))
-        }
+        chunks = db.execute(listed.order_by(MatChunk.id)).all()
         if not chunks:
             raise Refusal(
                 "empty_session", "No frames reached this session. Check the mat's key and address."
             )
-        times_s, order = _timeline(list(chunks.values()))
-        ids = np.repeat(list(chunks), [len(times) for times in chunks.values()])
-        places = np.concatenate([np.arange(len(times)) for times in chunks.values()])
-        return cls(_profile(db, session), times_s, ids[order], places[order])
+        ids, times = zip(*chunks, strict=True)
+        starts = np.cumsum([0, *map(len, times[:-1])]) // 8
+        arrivals = _Arrivals(session_id, record_type(profile)["cells"], np.array(ids), starts)
+        ordered = timeline(np.frombuffer(b"".join(times), "<f8"), partial(arrivals.alike, db))
+        return cls(profile, *ordered, arrivals)
 
-    def frames(self, db: Session, window: slice, into: Cells | None = None) -> Cells:
-        cell = record_type(self.profile)["cells"]
-        ids, places = self.chunk_ids[window], self.places[window]
-        frames = np.empty(len(ids), cell) if into is None else into
-        for positions in _grouped(ids):
-            packed = db.scalar(select(MatChunk.cells).filter_by(id=int(ids[positions[0]])))
-            frames[positions] = np.frombuffer(zlib.decompress(packed or b""), cell)[
-                places[positions]
-            ]
-        return frames
+    def frames(self, db: Session, window: slice) -> Cells:
+        return self.arrivals.read(db, self.numbers[window])
 
     def export(self, db: Session) -> Export:
         """The whole session, unpacked onto the disk so that its length costs no memory."""
-        sensor, cell = sensor_of(self.profile), record_type(self.profile)["cells"]
+        sensor, cell = sensor_of(self.profile), self.arrivals.cell
         with tempfile.TemporaryFile() as file:
             spool = np.memmap(file, cell.base, "w+", shape=(len(self.times_s), *cell.shape))
         return Export(
             format="session",
-            frames=self.frames(db, slice(None), np.asarray(spool)),
+            frames=self.arrivals.read(db, self.numbers, np.asarray(spool)),
             times_s=self.times_s,
             pitch_mm=(sensor.row_pitch_mm, sensor.column_pitch_mm),
             mirrored=sensor.mirrored,
@@ -132,22 +170,7 @@ def _profile(db: Session, session: MatSession) -> Profile:
     return Profile.model_validate((device.profile if device else {}) | known)
 
 
-def _timeline(chunks: list[Series]) -> tuple[Series, NDArray[np.int64]]:
-    """The session's times from zero, and which of the frames that arrived has each."""
-    clock, times = Clock(), np.concatenate(chunks)
-    arrivals = (arrival for chunk in chunks for arrival in clock.admit(chunk.tolist()))
-    restarts = [index for index, arrival in enumerate(arrivals) if arrival == "restart"]
-    elapsed, order, start_s = [], [], 0.0
-    for first, run in zip([0, *restarts], np.split(times, restarts), strict=True):
-        distinct, chosen = np.unique(run, return_index=True)
-        elapsed.append(start_s + (distinct - distinct[0]))
-        order.append(first + chosen)
-        start_s = elapsed[-1][-1] + RESTART_PAUSE_S
-    times_s, kept = np.unique(np.concatenate(elapsed), return_index=True)
-    return times_s, np.concatenate(order)[kept]
-
-
-def _grouped(ids: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
+def _grouped(ids: Indices) -> Iterator[Indices]:
     """The positions of each distinct id."""
     order = np.argsort(ids, kind="stable")
     if len(ids):

@@ -1,4 +1,7 @@
-"""One frame's result as plain data. At a thousand frames a second, models would cost too much."""
+"""One frame's result as plain data.
+
+At a thousand frames a second, models would cost too much, and so would `round` with its digits.
+"""
 
 from typing import Any
 
@@ -23,21 +26,21 @@ def _foot(foot: Foot, sides_known: bool) -> dict[str, Any]:
     return ({} if foot.id is None else {"id": foot.id}) | {
         "side": foot.side if sides_known else "unknown",
         "center_mm": rounded(pose.center_mm),
-        "heading_deg": round(pose.heading_deg % 360, 1) % 360,
-        "heading_error_deg": round(min(pose.heading_error_deg, 180), 1),
+        "heading_deg": round(pose.heading_deg * 10) % 3600 / 10,
+        "heading_error_deg": round(min(pose.heading_error_deg, 180) * 10) / 10,
         "length_mm": round(pose.length_mm),
         "contact": foot.contact,
-        "confidence": round(foot.confidence, 3),
+        "confidence": round(foot.confidence * 1000) / 1000,
     }
 
 
 def _load(load: Load, total: float) -> dict[str, Any]:
     return {
         "cop_mm": rounded(load.center_mm),
-        "load": round(load.total, 3),
-        "load_share": round(load.total / total, 3),
+        "load": round(load.total * 1000) / 1000,
+        "load_share": round(load.total / total * 1000) / 1000,
     }
 
 
 def rounded(point: Point) -> Point:
-    return round(point[0], 1), round(point[1], 1)
+    return round(point[0] * 10) / 10, round(point[1] * 10) / 10

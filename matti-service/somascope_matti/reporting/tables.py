@@ -5,12 +5,22 @@ import math
 import numpy as np
 
 from somascope_matti.analysis.pipeline import Analysis
-from somascope_matti.analysis.recording import Series
 from somascope_matti.schemas.measures import Assessment, Measures, StepView
+from somascope_shared.arrays import Floats
 from somascope_shared.sheets import write_csv
 
 MEASURES = [name for name in Measures.model_fields if name != "unavailable"]
 SIDES = ("left", "right", "unknown")
+UNITS = {
+    "_mm_s": "mm/s", "_mm2": "mm²", "_mm": "mm", "_s": "s", "_deg": "°", "_percent": "%",
+    "_per_min": "steps/min",
+}  # fmt: skip
+
+
+def label_of(measure: str) -> tuple[str, str]:
+    """A measure's name in words, and its unit."""
+    ending = next((ending for ending in UNITS if measure.endswith(ending)), "")
+    return measure.removesuffix(ending).replace("_", " ").capitalize(), UNITS.get(ending, "")
 
 
 def measures_csv(result: Assessment) -> bytes:
@@ -35,12 +45,10 @@ def loads_csv(analysis: Analysis) -> bytes:
     return write_csv(["t_s", *(f"{side}_load" for side in SIDES), "cop_x_mm", "cop_y_mm"], rows)
 
 
-def load_curves(analysis: Analysis) -> tuple[Series, Series]:
+def load_curves(analysis: Analysis) -> tuple[Floats, Floats]:
     """(n, 3) loads in the order of `SIDES`, and (n, 2) centres of pressure, or NaN."""
-    count, sides_known = (
-        len(analysis.recording.times_s),
-        analysis.recording.sensor.mirrored is not None,
-    )
+    count = len(analysis.recording.times_s)
+    sides_known = analysis.recording.sensor.mirrored is not None
     loads, moments = np.zeros((count, len(SIDES))), np.zeros((count, 2))
     for foot in (step.footfall for step in analysis.steps):
         loads[foot.frames, SIDES.index(foot.side if sides_known else "unknown")] += foot.load

@@ -13,7 +13,7 @@ from somascope_matti.live import calibration
 from somascope_matti.live.mats import announce_change, stored_state
 from somascope_matti.live.storage import open_session_of
 from somascope_matti.live.subscriptions import end_subscriptions
-from somascope_matti.routes import common
+from somascope_matti.routes import media, replica
 from somascope_matti.schemas.devices import (
     DeviceChange,
     DeviceView,
@@ -88,14 +88,14 @@ def replace_key(project: Project, device_id: str) -> DeviceWithKey:
 @router.post(
     "/{device_id}/calibration",
     summary="Calibrate a mat while someone stands on their left foot",
-    openapi_extra=common.body_of(TimedFrames, bodies.RECORDS, required=False),
+    openapi_extra=media.body_of(TimedFrames, bodies.RECORDS, required=False),
 )
 async def calibrate(request: Request, project: Project, device_id: str) -> DeviceView:
     """Sets `mirrored`. With no body, it goes by the frames that the mat is sending now.
 
     Frames in the body that show a few seconds on both feet as well also set `response_exponent`.
     """
-    body, media_type = await request.body(), common.media_type_of(request)
+    body, media_type = await request.body(), media.media_type_of(request)
 
     def learn(profile: Profile) -> Profile:
         if not body:
@@ -108,10 +108,10 @@ async def calibrate(request: Request, project: Project, device_id: str) -> Devic
 @router.post(
     "/{device_id}/tare",
     summary="Set a mat's tare from frames of it empty",
-    openapi_extra=common.body_of(TimedFrames, bodies.RECORDS),
+    openapi_extra=media.body_of(TimedFrames, bodies.RECORDS),
 )
 async def tare(request: Request, project: Project, device_id: str) -> DeviceView:
-    body, media_type = await request.body(), common.media_type_of(request)
+    body, media_type = await request.body(), media.media_type_of(request)
     return await _learn(
         project,
         device_id,
@@ -126,7 +126,7 @@ async def _learn(project: str, device_id: str, learn: Callable[[Profile], Profil
         after = learn(Profile.model_validate(before)).model_dump()
         return _change(project, device_id, {k: v for k, v in after.items() if v != before.get(k)})
 
-    await common.warmed_up()
+    await replica.warmed_up()
     return await run_in_threadpool(run)
 
 

@@ -12,14 +12,14 @@ from somascope_matti.feet import Sighting, find_feet
 from somascope_matti.grid import Frame
 from somascope_matti.reporting import pictures
 from somascope_matti.reporting.sightings import describe
-from somascope_matti.routes import common
+from somascope_matti.routes import media, replica
 from somascope_matti.schemas.frames import Frames, FramesOptions, FramesResult
 from somascope_matti.sensor import Cells, Sensor, likely_full_scale
 
 PNG = "image/png"
 BRIEF_BYTES = 100_000  # a few frames, which need not wait behind thousands
 
-router = APIRouter(lifespan=common.lifespan)
+router = APIRouter(lifespan=replica.lifespan)
 # For brief requests and long ones. More would only crowd live mats out of the interpreter.
 _threads = CapacityLimiter(2), CapacityLimiter(1)
 
@@ -28,8 +28,8 @@ _threads = CapacityLimiter(2), CapacityLimiter(1)
     "/frames",
     summary="Find the feet in independent frames",
     response_model=FramesResult,
-    responses=common.file_of(PNG),
-    openapi_extra=common.body_of(Frames, bodies.NPY),
+    responses=media.file_of(PNG),
+    openapi_extra=media.body_of(Frames, bodies.NPY),
 )
 async def frames(request: Request, options: Annotated[FramesOptions, Query()]) -> Response:
     """Send an (N, rows, columns) array as `application/x-npy`, or JSON.
@@ -37,8 +37,8 @@ async def frames(request: Request, options: Annotated[FramesOptions, Query()]) -
     With `Accept: image/png` the answer is a picture of the first twelve frames.
     """
     body, as_picture = await request.body(), PNG in request.headers.get("accept", "")
-    await common.warmed_up()
-    work = (body, common.media_type_of(request), options, as_picture)
+    await replica.warmed_up()
+    work = (body, media.media_type_of(request), options, as_picture)
     return await to_thread.run_sync(_answer, *work, limiter=_threads[len(body) > BRIEF_BYTES])
 
 
@@ -54,7 +54,7 @@ def _answer(body: bytes, media_type: str, options: FramesOptions, as_picture: bo
         "full_scale": full_scale,
         "models": methods.digests(options.method),
     }
-    return common.json_response(b'{"frames":[%s],%s' % (results, to_json(rest)[1:]))
+    return media.json_response(b'{"frames":[%s],%s' % (results, to_json(rest)[1:]))
 
 
 def _look(

@@ -15,7 +15,7 @@ from starlette.websockets import WebSocketState
 from somascope_matti import bodies
 from somascope_matti.live import subscriptions
 from somascope_matti.live.mats import LiveMat
-from somascope_matti.routes import common
+from somascope_matti.routes import media, replica
 from somascope_matti.schemas.devices import LiveResults, Profile, TimedFrames
 from somascope_shared.backend import get_backend
 from somascope_shared.errors import Problem, Refusal, TooLarge, as_problem
@@ -33,7 +33,7 @@ router = APIRouter(prefix="/devices/{device_id}")
     "/frames",
     summary="Post a mat's frames, and get its tracked feet",
     response_model=LiveResults,
-    openapi_extra=common.body_of(TimedFrames, bodies.RECORDS),
+    openapi_extra=media.body_of(TimedFrames, bodies.RECORDS),
 )
 async def post_frames(request: Request, project: Project, device_id: str) -> Response:
     """Each binary record is a little-endian float64 time in seconds, then the cells row by row.
@@ -43,19 +43,19 @@ async def post_frames(request: Request, project: Project, device_id: str) -> Res
     of this result.
     """
     body = await request.body()
-    await common.warmed_up()
-    read = functools.partial(bodies.read_records, body, common.media_type_of(request))
-    tracked = await common.live_mat(project, device_id).track(read, many=len(body) > BRIEF_BYTES)
+    await replica.warmed_up()
+    read = functools.partial(bodies.read_records, body, media.media_type_of(request))
+    tracked = await replica.live_mat(project, device_id).track(read, many=len(body) > BRIEF_BYTES)
     if tracked.session_id:
-        await common.recorder().store(tracked.session_id, tracked.records)
+        await replica.recorder().store(tracked.session_id, tracked.records)
     parts = b",".join(tracked.answers), to_json(tracked.session_id)
-    return common.json_response(b'{"frames":[%s],"session":%s}' % parts)
+    return media.json_response(b'{"frames":[%s],"session":%s}' % parts)
 
 
 @router.websocket("/stream")
 async def stream(socket: WebSocket, project: Project, device_id: str) -> None:
-    await common.warmed_up()
-    mat = common.live_mat(project, device_id)
+    await replica.warmed_up()
+    mat = replica.live_mat(project, device_id)
     await mat.setup()
     await socket.accept()
     with suppress(WebSocketDisconnect):
@@ -73,14 +73,14 @@ async def stream(socket: WebSocket, project: Project, device_id: str) -> None:
     "/events",
     summary="Subscribe to a mat's live results",
     response_class=StreamingResponse,
-    responses=common.file_of(EVENTS),
+    responses=media.file_of(EVENTS),
 )
 async def events(project: Project, device_id: str, cells: bool = False) -> Response:
     """Server-sent events, each one frame's result. A reader that falls behind skips frames.
 
     With `cells`, each also holds the frame's readings as rows, seen from above like the feet.
     """
-    await common.live_mat(project, device_id).setup()
+    await replica.live_mat(project, device_id).setup()
     sent = subscriptions.events(get_backend(), device_id, cells=cells)
     return StreamingResponse(sent, media_type=EVENTS)
 
@@ -131,7 +131,7 @@ async def _answers(
             return [_as_answer(problem)]
         return [x for message in messages for x in await _answers(mat, [message], unstored)]
     if tracked.session_id:
-        stored = common.recorder().store_soon(tracked.session_id, tracked.records)
+        stored = replica.recorder().store_soon(tracked.session_id, tracked.records)
         if stored not in unstored:
             unstored.append(stored)
     return [answer.decode() for answer in tracked.answers]

@@ -5,25 +5,20 @@ import tempfile
 from collections.abc import Iterator
 from typing import IO, Annotated
 
-import numpy as np
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
-from pydantic_core import to_json
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
 from somascope_matti import bodies
 from somascope_matti.exports import saved
-from somascope_matti.health import Health
+from somascope_matti.live import following
 from somascope_matti.live.mats import announce_change
-from somascope_matti.live.profiles import sensor_of
 from somascope_matti.live.recorder import GATHER_S
 from somascope_matti.live.storage import StoredSession, open_session_of
-from somascope_matti.methods import load_method
 from somascope_matti.operations import SERVICE
-from somascope_matti.reporting.sightings import describe
-from somascope_matti.routes import common
+from somascope_matti.routes import media, replica
 from somascope_matti.schemas.sessions import (
     AnalysisRequest,
     NewSession,
@@ -31,7 +26,6 @@ from somascope_matti.schemas.sessions import (
     ReplayOptions,
     SessionView,
 )
-from somascope_matti.tracking import Tracker
 from somascope_shared.backend import get_backend
 from somascope_shared.errors import Conflict
 from somascope_shared.jobs.lifecycle import erase_jobs_of
@@ -42,8 +36,6 @@ from somascope_shared.tables.matti import MatDevice, MatSession
 from somascope_shared.web.internal import Project, accepted
 from somascope_shared.web.job_routes import Prefer, job_responses
 from somascope_shared.web.paging import Page, PageQuery, read_page
-
-LEAD_IN_S = 1.0  # tracked ahead of a replay, so that its first frames have their sides
 
 router = APIRouter(prefix="/sessions")
 
@@ -118,7 +110,7 @@ async def stop_session(project: Project, session_id: str, prefer: Prefer = None)
 
     await run_in_threadpool(stop)
     await asyncio.sleep(2 * GATHER_S)  # for other replicas to commit the last streamed frames
-    await common.recorder().flush()
+    await replica.recorder().flush()
     request = AnalysisRequest(session_id=session_id)
     return accepted(await run_in_threadpool(submit, backend, project, "matti.analysis", request))
 
@@ -137,15 +129,16 @@ async def replay(
     project: Project, session_id: str, options: Annotated[ReplayOptions, Query()]
 ) -> Response:
     """Each frame's tracked feet, with `t` counted from the session's first frame."""
-    await common.warmed_up()
-    return common.json_response(await run_in_threadpool(_replay, project, session_id, options))
+    await replica.warmed_up()
+    work = following.replay, get_backend(), project, session_id, options
+    return media.json_response(await run_in_threadpool(*work))
 
 
 @router.get(
     "/{session_id}/frames.npz",
     summary="Export a session's frames",
     response_class=StreamingResponse,
-    responses=common.file_of(bodies.RECORDS),
+    responses=media.file_of(bodies.RECORDS),
 )
 def export_frames(project: Project, session_id: str) -> Response:
     """`frames`, their times `t` and the mat's profile. `POST /v1/matti/recording` reads it back."""
@@ -153,7 +146,7 @@ def export_frames(project: Project, session_id: str) -> Response:
         recording = StoredSession.open(db, project, session_id).export(db).recording()
     file = tempfile.TemporaryFile()  # noqa: SIM115 - closed once it has been sent
     saved.write(recording, file)
-    headers = common.attachment(f"{session_id}.npz") | {"content-length": str(file.tell())}
+    headers = media.attachment(f"{session_id}.npz") | {"content-length": str(file.tell())}
     return StreamingResponse(_pieces(file), media_type=bodies.RECORDS, headers=headers)
 
 
@@ -178,25 +171,6 @@ def erase_sessions(db: Session, sessions: list[MatSession]) -> list[str]:
     for session in sessions:
         db.delete(session)
     return [x.device_id for x in sessions if x.device_id and x.stopped_at is None]
-
-
-def _replay(project: str, session_id: str, options: ReplayOptions) -> bytes:
-    with get_backend().db.read() as db:
-        stored = StoredSession.open(db, project, session_id)
-        edges_s = [options.start_s - LEAD_IN_S, options.start_s + options.duration_s]
-        start, stop = np.searchsorted(stored.times_s, edges_s).tolist()
-        stop = min(stop, start + bodies.MOST_FRAMES)
-        frames = stored.frames(db, slice(start, stop))
-    sensor, method = sensor_of(stored.profile), load_method(stored.profile.method)
-    health, tracker, results = Health.of(frames.shape[1:], [], []), Tracker(), []
-    for t, cells in zip(stored.times_s[start:stop].tolist(), frames, strict=True):
-        sighting = tracker.update(t, health.read(sensor, cells), method, sensor.response_exponent)
-        if t >= options.start_s:
-            result = describe(sighting, sides_known=sensor.mirrored is not None)
-            raw = {"cells": sensor.turned(cells).tolist()} if options.cells else {}
-            results.append(to_json({"t": t, **result, "ignored": False, **raw}))
-    next_s = float(stored.times_s[stop]) if stop < len(stored.times_s) else None
-    return b'{"frames":[%s],"next_s":%s}' % (b",".join(results), to_json(next_s))
 
 
 def _pieces(file: IO[bytes]) -> Iterator[bytes]:

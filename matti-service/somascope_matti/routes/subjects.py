@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from somascope_matti.live.mats import announce_change
 from somascope_matti.reporting.tables import MEASURES
-from somascope_matti.routes import common
+from somascope_matti.routes import media
 from somascope_matti.routes.sessions import erase_sessions, view_session
 from somascope_matti.schemas.sessions import Progress
 from somascope_shared.backend import get_backend
@@ -31,7 +31,7 @@ def progress(project: Project, subject: str, test: str | None = None) -> Progres
     "/progress.csv",
     summary="Export a subject's measures, a row for each session",
     response_class=Response,
-    responses=common.file_of("text/csv"),
+    responses=media.file_of("text/csv"),
 )
 def progress_table(project: Project, subject: str, test: str | None = None) -> Response:
     rows = [
@@ -40,19 +40,17 @@ def progress_table(project: Project, subject: str, test: str | None = None) -> R
         for x in progress(project, subject, test).sessions
     ]
     table = write_csv(["session", "subject", "test", "started_at", *MEASURES], rows)
-    return common.download(table, "text/csv", "progress.csv")
+    return media.download(table, "text/csv", "progress.csv")
 
 
 @router.get(
     "/progress.png",
     summary="Chart a subject's measures over time",
     response_class=Response,
-    responses=common.file_of("image/png"),
+    responses=media.file_of("image/png"),
 )
 def progress_chart(project: Project, subject: str, test: str | None = None) -> Response:
-    from somascope_matti.reporting.report import (
-        draw_progress,
-    )  # Matplotlib is large, and rarely needed
+    from somascope_matti.reporting.progress import draw_progress  # Matplotlib is slow to import
 
     sessions = progress(project, subject, test).sessions
     if not sessions:

@@ -30,6 +30,7 @@ class SessionView(Schema):
     started_at: datetime
     stopped_at: datetime | None
     frames: int
+    """How many are stored. Until the session is analysed, one sent twice counts twice."""
     measures: Measures | None
     """From the latest analysis."""
     job: str | None

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from somascope_matti.compiled import compiled
-from somascope_matti.grid import FULL_SCALE, PITCH_MM, Floats, Point
-from somascope_matti.simulation.shapes import PIXEL_MM, pick
+from somascope_matti.grid import FULL_SCALE, PITCH_MM, Point, moved
+from somascope_matti.simulation.shapes import AHEAD_MM, PIXEL_MM, RIGHT_MM, pick
+from somascope_shared.arrays import Floats, Indices
+from somascope_shared.compiled import compiled
 
 SAMPLES = 4  # across each cell, about one for each pixel of a shape
 
@@ -27,6 +28,13 @@ class Press:
     newtons: float
     left: bool = False
     size: float = 1.0
+
+    @property
+    def cop_mm(self) -> Point:
+        """The true centre of pressure."""
+        scale = self.size / float(self.shape.sum())
+        ahead, right = (scale * float((self.shape * x).sum()) for x in (AHEAD_MM, RIGHT_MM))
+        return moved(self.center_mm, self.heading_deg, ahead, -right if self.left else right)
 
     def pressure(
         self, grid: tuple[int, int], pitch_mm: float = PITCH_MM, fill: float = 1
@@ -73,8 +81,8 @@ class Mat:
 
     gain: Floats
     smudges: Floats
-    dead_rows: NDArray[np.int64]
-    dead_columns: NDArray[np.int64]
+    dead_rows: Indices
+    dead_columns: Indices
     noise: float
     response: Response
 

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from somascope_matti.grid import Floats, Point, moved
+from somascope_matti.grid import Point, moved
 from somascope_matti.simulation.mat import Mat, Press
 from somascope_matti.simulation.shapes import leaning, mean_foot, rolled
+from somascope_shared.arrays import Floats
 
 Movement = Callable[[float], list[Press]]
 """The feet on the mat at a time in seconds."""
@@ -37,7 +38,8 @@ class Person:
 
         def feet(t: float) -> list[Press]:
             ahead, right = sway(t)
-            ahead /= math.cos(math.radians(self.toe_out_deg))  # it is each sole that leans
+            # It is each sole that leans, and a sole is scaled to the person's size afterwards.
+            ahead /= self.size * math.cos(math.radians(self.toe_out_deg))
             return self._stance(leaning(self.sole, ahead), left_share - right / width_mm, width_mm)
 
         return feet
@@ -117,8 +119,6 @@ def quiet_sway(rng: Generator, speed_mm_s: float = 12.0) -> Callable[[float], Po
     return sway
 
 
-def film(
-    movement: Movement, mat: Mat, times: NDArray[np.float64], rng: Generator
-) -> NDArray[np.uint8]:
+def film(movement: Movement, mat: Mat, times: Floats, rng: Generator) -> NDArray[np.uint8]:
     """(n, rows, columns): the mat's frames at these times."""
     return np.array([mat.feel(movement(t), rng) for t in times.tolist()])

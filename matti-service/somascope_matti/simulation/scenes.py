@@ -6,10 +6,11 @@ from typing import Self
 
 from numpy.random import Generator
 
-from somascope_matti.grid import Floats, Point, moved
+from somascope_matti.grid import Point, moved
 from somascope_matti.simulation import shapes
 from somascope_matti.simulation.mat import Press
 from somascope_matti.simulation.shapes import pick
+from somascope_shared.arrays import Floats
 
 SOLE_MM = 255.0  # every sole in a repertoire is this long; a press's `size` scales it
 Shapes = Sequence[Floats]

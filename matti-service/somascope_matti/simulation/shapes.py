@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from somascope_matti.grid import Floats
+from somascope_shared.arrays import Floats
 
 SHAPE = (72, 40)
 PIXEL_MM = 5.0

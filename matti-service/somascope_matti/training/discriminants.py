@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
 from somascope_matti.cleaning import clean
 from somascope_matti.discriminant import Discriminants, footprints, print_of
-from somascope_matti.grid import PITCH_MM, Floats, turn
+from somascope_matti.grid import PITCH_MM, turn
 from somascope_matti.simulation.mat import WORN, Mat, Press
 from somascope_matti.simulation.scenes import Repertoire
 from somascope_matti.simulation.shapes import pick
+from somascope_shared.arrays import Floats
 
 PRINTS, LEAST_PRINTS = 8000, 800
 SIDE = 28  # cells
@@ -46,7 +46,7 @@ def _separate(these: Floats, those: Floats) -> Floats:
     """Logistic regression between prints and their reflections, which needs no offset."""
     differences = ((these - those) / 2).reshape(len(these), -1).astype(np.float64)
 
-    def cost(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+    def cost(weights: Floats) -> tuple[float, Floats]:
         margins = differences @ weights
         slope = -expit(-margins) @ differences / len(margins) + RIDGE * weights
         return float(np.logaddexp(0, -margins).mean() + RIDGE * weights @ weights / 2), slope

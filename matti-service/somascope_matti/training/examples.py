@@ -9,10 +9,11 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from somascope_matti.cleaning import clean
-from somascope_matti.grid import FULL_SCALE, PITCH_MM, Floats, Frame
+from somascope_matti.grid import FULL_SCALE, PITCH_MM, Frame
 from somascope_matti.simulation.mat import Mat, Press, Response, Wear, padded
 from somascope_matti.simulation.scenes import POSES, SOLE_MM, Actor, Repertoire, Scene
 from somascope_matti.simulation.shapes import AHEAD_MM
+from somascope_shared.arrays import Floats
 
 SIDE = 32  # cells: room for any stance, at a third of a whole mat's cost
 MIX = {

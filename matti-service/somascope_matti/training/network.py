@@ -11,17 +11,17 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from somascope_matti import patches, proposals
-from somascope_matti.compiled import compiled
-from somascope_matti.grid import PITCH_MM, Floats
+from somascope_matti.grid import PITCH_MM
 from somascope_matti.patches import upright
 from somascope_matti.simulation.scenes import Repertoire
 from somascope_matti.training import examples as label
 from somascope_matti.training import models
 from somascope_matti.training.examples import SIDE, Examples
 from somascope_matti.training.models import Finder, Judge
+from somascope_shared.arrays import Floats, Indices
+from somascope_shared.compiled import compiled
 
 log = logging.getLogger(__name__)
-Indices = NDArray[np.int64]
 
 FRAMES, FINDER_STEPS, JUDGE_STEPS = 400_000, 7_000, 10_000  # at an effort of 1
 FINDER_BATCH, JUDGE_BATCH = 96, 1536

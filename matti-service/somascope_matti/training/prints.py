@@ -10,10 +10,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from somascope_matti.grid import Floats
 from somascope_matti.simulation import shapes
 from somascope_matti.simulation.scenes import SOLE_MM, Repertoire
 from somascope_matti.simulation.shapes import AHEAD_MM, PIXEL_MM, RIGHT_MM, SHAPE
+from somascope_shared.arrays import Floats, Mask
 from somascope_shared.errors import Refusal
 
 DRAWN_SHARE = 0.3  # of soles drawn from anatomy, so that a few people's quirks are not learnt
@@ -105,7 +105,7 @@ class Prints:
         ]
         return replace(repertoire, paws=[*repertoire.paws, *paws])
 
-    def _of(self, *kinds: str) -> NDArray[np.bool_]:
+    def _of(self, *kinds: str) -> Mask:
         return np.isin(self.kinds, kinds)
 
     def _pick(self, rng: Generator, *kinds: str) -> Floats:

@@ -1,0 +1,54 @@
+"""A mat's frames as tracked feet: one as it arrives, or part of a stored session again."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from somascope_matti.bodies import MOST_FRAMES
+from somascope_matti.candidates import Method
+from somascope_matti.health import Health
+from somascope_matti.live.profiles import sensor_of
+from somascope_matti.live.storage import StoredSession
+from somascope_matti.methods import load_method
+from somascope_matti.reporting.sightings import describe
+from somascope_matti.schemas.sessions import ReplayOptions
+from somascope_matti.sensor import Cells, Sensor
+from somascope_matti.tracking import Tracker
+from somascope_shared.backend import Backend
+
+LEAD_IN_S = 1.0  # tracked ahead of a replay, so that its first frames have their sides
+
+
+@dataclass(frozen=True)
+class Follower:
+    sensor: Sensor
+    method: Method
+    tracker: Tracker
+    health: Health
+
+    def follow(self, t: float, cells: Cells, *, hurried: bool = False) -> dict[str, Any]:
+        """The members of `schemas.devices.LiveResult`."""
+        sensor, frame = self.sensor, self.health.read(self.sensor, cells)
+        seen = self.tracker.update(t, frame, self.method, sensor.response_exponent, hurried=hurried)
+        return {"t": t, **describe(seen, sides_known=sensor.mirrored is not None), "ignored": False}
+
+
+def replay(backend: Backend, project: str, session_id: str, options: ReplayOptions) -> bytes:
+    """A `schemas.sessions.Replay` as JSON."""
+    with backend.db.read() as db:
+        stored = StoredSession.open(db, project, session_id)
+        edges_s = [options.start_s - LEAD_IN_S, options.start_s + options.duration_s]
+        start, stop = np.searchsorted(stored.times_s, edges_s).tolist()
+        stop = min(stop, start + MOST_FRAMES)
+        frames = stored.frames(db, slice(start, stop))
+    sensor, health = sensor_of(stored.profile), Health.of(frames.shape[1:], [], [])
+    follower, results = Follower(sensor, load_method(stored.profile.method), Tracker(), health), []
+    for t, cells in zip(stored.times_s[start:stop].tolist(), frames, strict=True):
+        result = follower.follow(t, cells)
+        if t >= options.start_s:
+            raw = {"cells": sensor.turned(cells).tolist()} if options.cells else {}
+            results.append(to_json(result | raw))
+    next_s = float(stored.times_s[stop]) if stop < len(stored.times_s) else None
+    return b'{"frames":[%s],"next_s":%s}' % (b",".join(results), to_json(next_s))
