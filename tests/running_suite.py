@@ -1,5 +1,6 @@
 """A real `somascope up`, for tests to call and to break."""
 
+import functools
 import os
 import re
 import subprocess
@@ -10,6 +11,10 @@ from pathlib import Path
 
 import httpx
 import psutil
+
+from somascope_shared.backend import Backend
+from somascope_shared.settings import Settings
+from somascope_shared.tables.base import Base
 
 KEY = "an-admin-key-for-the-tests"
 TOY_SERVICE = Path(__file__).parent / "platform" / "toy"
@@ -43,11 +48,17 @@ def environment(**settings):
     return kept | chosen | {"PYTHONPATH": str(TOY_SERVICE)}
 
 
+def _outwait_a_cold_start(request):
+    if request.method == "POST":
+        request.headers.setdefault("prefer", "wait=150")
+
+
 class RunningSuite:
     """Keyword arguments are settings, such as `workers=1`. `api` is a client with the admin key."""
 
     def __init__(self, folder, only, **settings):
         self.folder, self.data_dir = folder, folder / "data"
+        self._stores = {k: settings[k] for k in ("database_url", "files_url") if k in settings}
         self._log = folder / f"{uuid.uuid4().hex}.log"
         with self._log.open("wb") as log:
             self.launcher = subprocess.Popen(
@@ -87,6 +98,7 @@ class RunningSuite:
     def client(self, key=None):
         headers = {"authorization": f"Bearer {key}"} if key else {}
         client = httpx.Client(base_url=self.url, headers=headers, timeout=200, trust_env=False)
+        client.event_hooks = {"request": [_outwait_a_cold_start]}
         self._clients.append(client)
         return client
 
@@ -110,6 +122,23 @@ class RunningSuite:
                 pass
         return found
 
+    @functools.cached_property
+    def backend(self):
+        return Backend(Settings(data_dir=self.data_dir, **self._stores))
+
+    def stored_files(self):
+        return [self.backend.files.read(file_id) for file_id in self.backend.files.ids()]
+
     def stored_bytes(self):
-        """Everything in the data folder, to search for what should be gone."""
-        return b"".join(path.read_bytes() for path in self.data_dir.rglob("*") if path.is_file())
+        """Everything in the data folder and the stores, to search for what should be gone."""
+        found = [path.read_bytes() for path in self.data_dir.rglob("*") if path.is_file()]
+        if self._stores:
+            with self.backend.db.read() as session:
+                rows = [
+                    session.execute(table.select()).all() for table in Base.metadata.sorted_tables
+                ]
+            found += [
+                repr([list(map(tuple, some)) for some in rows]).encode(),
+                *self.stored_files(),
+            ]
+        return b"".join(found)

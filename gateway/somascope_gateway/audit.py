@@ -10,6 +10,7 @@ from starlette.types import Message, Send
 from somascope_gateway.access import Identity
 from somascope_shared import logs
 from somascope_shared.backend import Backend
+from somascope_shared.errors import Problem
 from somascope_shared.tables.access import AuditEvent
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,7 @@ def audited(
         try:
             with backend.db.write() as session:
                 session.add(event)
-        except SQLAlchemyError:  # the action is done, so its caller must still be told so
+        except (SQLAlchemyError, Problem):  # the action is done, and its caller must be told
             log.exception("audit event lost")
 
     async def recording(message: Message) -> None:

@@ -10,7 +10,7 @@ from somascope_gateway.audit import audited
 from somascope_gateway.limits import RateLimit, limit_body
 from somascope_gateway.proxy import Proxy
 from somascope_shared.backend import Backend
-from somascope_shared.errors import Problem
+from somascope_shared.errors import Problem, StoreUnavailable
 
 
 class Guard:
@@ -81,6 +81,8 @@ class Guard:
         while True:
             try:
                 await self._access.confirm(identity.key_id)
+            except StoreUnavailable:
+                pass  # which says nothing about the key
             except Problem as problem:
                 deadline.reschedule(0)
                 return problem

@@ -1,8 +1,9 @@
 """Passing a request to its service and the answer back, streaming both ways."""
 
 import asyncio
+import functools
 import json
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from typing import Any
 
 import aiohttp
@@ -10,7 +11,7 @@ from starlette.requests import HTTPConnection, Request
 from starlette.types import Receive, Scope, Send
 from yarl import URL
 
-from somascope_gateway.upstreams import ORIGIN, Upstreams, patiently, unreachable
+from somascope_gateway.upstreams import Replica, Upstreams, unreachable
 from somascope_gateway.waiting import JobWatch
 from somascope_shared import logs
 from somascope_shared.errors import Problem
@@ -29,6 +30,8 @@ ANSWER_HEADERS = {
 }
 SMALL_BYTES = 64 * 1024  # up to here, one piece is faster than a stream
 
+Reach = Callable[[Callable[[Replica], Awaitable[Any]]], Awaitable[Any]]
+
 
 class Proxy:
     """Plain ASGI on aiohttp, which costs a tenth of FastAPI with httpx."""
@@ -42,11 +45,11 @@ class Proxy:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         service = str(self.service_of(scope["path"]))
-        session = self._upstreams.session(service)
+        reach = functools.partial(self._upstreams.reach, service)
         try:
             if scope["type"] == "websocket":
-                await _relay_websocket(session, scope, receive, send)
-            elif job_id := await _relay_http(session, Request(scope, receive), send):
+                await _relay_websocket(reach, scope, receive, send)
+            elif job_id := await _relay_http(reach, Request(scope, receive), send):
                 answer = await self._watch.answer_submission(HTTPConnection(scope), job_id)
                 await answer(scope, receive, send)
         except aiohttp.WSServerHandshakeError as refusal:
@@ -56,10 +59,10 @@ class Proxy:
             raise cause if isinstance(cause, Problem) else unreachable(service) from None
 
 
-def _target(scope: Scope) -> URL:
+def _target(replica: Replica, scope: Scope) -> URL:
     query = scope["query_string"]
     target = scope["raw_path"] + (b"?" + query if query else b"")
-    return URL(ORIGIN + target.decode("latin-1"), encoded=True)
+    return URL(replica.origin + target.decode("latin-1"), encoded=True)
 
 
 def _headers(scope: Scope) -> dict[str, str]:
@@ -69,7 +72,7 @@ def _headers(scope: Scope) -> dict[str, str]:
     return passed
 
 
-async def _relay_http(session: aiohttp.ClientSession, request: Request, send: Send) -> str | None:
+async def _relay_http(reach: Reach, request: Request, send: Send) -> str | None:
     """Relay one exchange. If the service queued a job, give its id instead of answering."""
     body: bytes | AsyncIterator[bytes]
     chunked = "transfer-encoding" in request.headers
@@ -77,10 +80,10 @@ async def _relay_http(session: aiohttp.ClientSession, request: Request, send: Se
         body = request.stream()
     else:
         body = await request.body()
-    answer = await patiently(
-        lambda: session.request(
+    answer: aiohttp.ClientResponse = await reach(
+        lambda replica: replica.session.request(
             request.method,
-            _target(request.scope),
+            _target(replica, request.scope),
             headers=_headers(request.scope),
             data=body or None,
             allow_redirects=False,
@@ -112,9 +115,7 @@ async def _disconnection(receive: Receive) -> None:
         pass
 
 
-async def _relay_websocket(
-    session: aiohttp.ClientSession, scope: Scope, receive: Receive, send: Send
-) -> None:
+async def _relay_websocket(reach: Reach, scope: Scope, receive: Receive, send: Send) -> None:
     async def inward() -> None:
         while (message := await receive())["type"] == "websocket.receive":
             if message.get("bytes") is not None:
@@ -131,7 +132,9 @@ async def _relay_websocket(
         await send({"type": "websocket.close", "code": code, "reason": reason})
 
     await receive()  # the request to connect
-    service = await patiently(lambda: session.ws_connect(_target(scope), headers=_headers(scope)))
+    service: aiohttp.ClientWebSocketResponse = await reach(
+        lambda replica: replica.session.ws_connect(_target(replica, scope), headers=_headers(scope))
+    )
     async with service:
         await send({"type": "websocket.accept"})
         await _until_either(inward(), outward())

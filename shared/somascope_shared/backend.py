@@ -12,9 +12,9 @@ from redis.retry import Retry
 from sqlalchemy import delete, exists
 from sqlalchemy.orm import Session
 
-from somascope_shared.settings import MEGABYTE, Settings
-from somascope_shared.storage.database import Database
-from somascope_shared.storage.files import FileStore
+from somascope_shared.settings import FILES, MEGABYTE, RECORD, Settings
+from somascope_shared.storage.database import Sqlite, open_database
+from somascope_shared.storage.files import open_files
 from somascope_shared.tables.base import Base
 from somascope_shared.tables.files import StoredFile
 
@@ -24,9 +24,16 @@ REDIS_TIMEOUT_S = 3
 class Backend:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.db = Database(settings.data_dir / "somascope.db")
-        self.files = FileStore(settings.data_dir / "files", settings.min_free_mb * MEGABYTE)
+        database, files = settings.database_url, settings.files_url
+        self.db = (
+            open_database(database.get_secret_value())
+            if database
+            else Sqlite(settings.data_dir / RECORD)
+        )
+        self.files = open_files(
+            files.get_secret_value() if files else (settings.data_dir.resolve() / FILES).as_uri(),
+            settings.min_free_mb * MEGABYTE,
+        )
 
     @functools.cached_property
     def redis(self) -> Redis:

@@ -1,6 +1,10 @@
 """Where models run: on CUDA when there is a GPU, otherwise on a fixed number of threads."""
 
+import ctypes.util
 import functools
+import importlib.util
+import subprocess
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +29,19 @@ def thread_limits(threads: int) -> dict[str, str]:
     """The environment that keeps a new process's libraries from each starting a pool per core."""
     # Threads that spin while they wait make a job ten times slower when the cores are shared.
     return dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {"OMP_WAIT_POLICY": "PASSIVE"}
+
+
+def gpu_is_usable() -> bool:
+    """Whether the models' libraries see a GPU. They are large, so another process asks them."""
+    device = Settings().device
+    if device == "cpu" or (device == "auto" and not ctypes.util.find_library("cuda")):
+        return False
+    question = (
+        "import torch; exit(not torch.cuda.is_available())"
+        if importlib.util.find_spec("torch")
+        else "import onnxruntime; exit(onnxruntime.get_device() != 'GPU')"
+    )
+    return subprocess.run([sys.executable, "-Pc", question], capture_output=True).returncode == 0
 
 
 def device_in_use() -> str:
@@ -53,6 +70,8 @@ def onnx_session(model: Path, *, gpu: bool = True) -> "onnxruntime.InferenceSess
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     wanted = ["CUDAExecutionProvider"] if gpu and settings.device != "cpu" else []
     providers = [name for name in wanted if name in onnxruntime.get_available_providers()]
+    if providers:
+        onnxruntime.preload_dlls()  # the CUDA libraries that pip installed
     session = onnxruntime.InferenceSession(model, options, [*providers, "CPUExecutionProvider"])
     if "CUDAExecutionProvider" in session.get_providers():
         _devices_used.add("cuda")

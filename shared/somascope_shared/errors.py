@@ -65,6 +65,13 @@ class Conflict(Problem):
         super().__init__(409, code, detail)
 
 
+class StoreUnavailable(Problem):
+    """The database or the file store is on another machine, and cannot be reached just now."""
+
+    def __init__(self, store: str) -> None:
+        super().__init__(503, "unavailable", f"{store} does not answer.", retry_after_s=2)
+
+
 class StorageFull(Problem):
     def __init__(self) -> None:
         super().__init__(

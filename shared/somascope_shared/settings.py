@@ -1,13 +1,26 @@
 """Every setting, each read from a `SOMASCOPE_*` environment variable."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from somascope_shared.errors import Problem
+
 MEGABYTE = 1_000_000
+RECORD, FILES = "somascope.db", "files"
+"""Their names in a data folder, and in a backup."""
+MIN_SECRET_LENGTH = 20
+
+_URL_FORMS = {
+    "database_url": ("postgresql://", "postgres://", "postgresql+psycopg://", "sqlite:///"),
+    "files_url": ("s3://", "file:///"),
+    "redis_url": ("redis://", "rediss://", "unix://"),
+}
 
 
 class Settings(BaseSettings):
@@ -17,6 +30,10 @@ class Settings(BaseSettings):
     models_dir: Path = Field(
         default_factory=lambda: platformdirs.user_cache_path("somascope") / "models"
     )
+    database_url: SecretStr | None = None
+    """Unless set, the record is SQLite in the data folder."""
+    files_url: SecretStr | None = None
+    """Unless set, the files are in the data folder."""
     redis_url: SecretStr | None = None
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
 
@@ -41,10 +58,37 @@ class Settings(BaseSettings):
     """Uploads are refused below this, so that running jobs and deletions can still write."""
     retention_days: PositiveFloat | None = None
 
-    # The launcher sets these for the processes that it starts.
-    services: dict[str, str] = {}
-    """The socket path of each running service, by name."""
-    internal_secret: SecretStr | None = None
+    # `somascope up` sets these for the processes that it starts.
+    services: Annotated[dict[str, tuple[str, ...]], NoDecode] = {}
+    """The URLs or socket paths of each service's replicas, written as `name=address` words."""
+    internal_secret: Annotated[SecretStr, Field(min_length=MIN_SECRET_LENGTH)] | None = None
+
+    @field_validator(*_URL_FORMS)
+    @classmethod
+    def _check_url(cls, url: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        if url is None:
+            return None
+        forms = _URL_FORMS[str(info.field_name)]
+        if not url.get_secret_value().startswith(forms):
+            raise ValueError(f"It must begin with {' or '.join(forms)}")
+        try:
+            _ = urlsplit(url.get_secret_value()).port
+        except ValueError:  # whose text would quote part of the password
+            raise ValueError("It is no URL. Percent-encode any / ? # [ ] in a password") from None
+        return url
+
+    @field_validator("services", mode="before")
+    @classmethod
+    def _group_replicas(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        replicas: dict[str, list[str]] = {}
+        for word in shlex.split(value):
+            name, _, address = word.partition("=")
+            if not name.isidentifier() or not address.startswith(("http://", "https://", "/")):
+                raise ValueError("Write words such as hair=http://host:8000, with spaces between")
+            replicas.setdefault(name, []).append(address.rstrip("/"))
+        return replicas
 
     @field_validator("cors_origins", mode="before")
     @classmethod
@@ -55,5 +99,6 @@ class Settings(BaseSettings):
         """A value that a serving process cannot do without."""
         value: SecretStr | None = getattr(self, name)
         if value is None:
-            raise RuntimeError(f"Set SOMASCOPE_{name.upper()}, or start with `somascope up`.")
+            detail = f"Set SOMASCOPE_{name.upper()}, or start with `somascope up`."
+            raise Problem(500, "not_configured", detail)
         return value.get_secret_value()

@@ -3,7 +3,11 @@ import io
 import json
 import zipfile
 
+import pytest
+
 from tests.platform.toys import batch, finish, problem, queue, start, zipped
+
+pytestmark = pytest.mark.both_stores
 
 
 def results(client, path):

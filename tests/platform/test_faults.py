@@ -34,7 +34,7 @@ def test_losing_redis_disturbs_neither_running_nor_queued_jobs(suite, api):
 def test_a_killed_workers_job_runs_again_and_its_model_process_ends(suite, api):
     path = start(api, sleep_s="2")
     began, models = api.get(path).json()["started_at"], suite.processes("model_process")
-    for worker in suite.processes("somascope_shared.worker$"):
+    for worker in suite.processes("somascope worker"):
         worker.kill()
     job = finish(api, path)
     assert job["status"] == "succeeded"

@@ -8,6 +8,8 @@ import pytest
 from tests.platform.toys import finish, problem, queue, start, weigh
 from tests.running_suite import eventually
 
+pytestmark = pytest.mark.both_stores
+
 
 def test_a_job_answers_with_its_result_files_and_provenance(api):
     answer = weigh(api, b"feather", scale="2", box="[1, 2]")
@@ -17,7 +19,13 @@ def test_a_job_answers_with_its_result_files_and_provenance(api):
     assert job["result"]["box"] == [1, 2]
     assert api.get(job["files"]["copy.txt"]).content == b"feather"
     provenance = job["provenance"]
-    assert provenance["options"] == {"scale": 2, "sleep_s": 0, "trick": "none", "box": [1, 2]}
+    assert provenance["options"] == {
+        "scale": 2,
+        "sleep_s": 0,
+        "parts": 0,
+        "trick": "none",
+        "box": [1, 2],
+    }
     assert provenance["inputs"]["file"][0]["sha256"] == hashlib.sha256(b"feather").hexdigest()
     assert provenance["models"] == {"scales": "1"}
     assert api.get(answer.headers["location"]).json() == job
@@ -120,11 +128,11 @@ def test_a_job_that_kills_its_process_fails_alone(api, trick, code):
     assert finish(api, innocent)["status"] == "succeeded"
 
 
-def test_an_interrupted_job_finds_its_checkpoint_which_then_goes(suite, api):
-    assert weigh(api, trick="crash_once").json()["result"]["text"] == "saved before the crash"
-    weigh(api)  # by which time the worker has tidied up
-    stored = [path.read_bytes() for path in suite.data_dir.glob("files/*/*")]
-    assert b"saved before the crash" not in stored
+def test_an_interrupted_job_finds_its_finished_parts_which_then_go(suite, api):
+    result = weigh(api, trick="crash_once", parts="2").json()["result"]
+    before, after = result["part_pids"]
+    assert before != after == result["pid"]
+    eventually(lambda: str(before).encode() not in suite.stored_files())
 
 
 def test_an_idempotency_key_makes_one_job_however_requests_race(suite):

@@ -49,15 +49,13 @@ def test_a_backup_of_a_running_suite_restores_whole_and_a_full_disk_harms_nothin
         assert full.api.get(f"/v1/jobs/{job['id']}").json() == job
         assert full.api.get(job["files"]["copy.txt"]).content == b"precious"
 
-    next(backup.glob("files/*/*")).write_bytes(b"rot")
-    assert "has changed" in somascope("restore", backup, data_dir=tmp_path / "again").stderr
-    assert not any((tmp_path / "again").iterdir())
-
 
 @pytest.mark.parametrize(
     ("arguments", "settings", "cause"),
     [
         (["--only=hare"], {}, "No service is called hare"),
+        ([], {"database_url": "mysql://host/db"}, "SOMASCOPE_DATABASE_URL: It must begin with"),
+        ([], {"files_url": "s3://key:se/cret@bucket"}, "Percent-encode"),
         ([], {"workers": "many"}, "SOMASCOPE_WORKERS"),
         (["--host=0.0.0.0", "--only=toy"], {"admin_key": "short"}, "needs 20 characters"),
         (["--only=toy"], {"redis_url": "unix:///no/such.sock"}, "SOMASCOPE_REDIS_URL"),

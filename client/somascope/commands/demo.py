@@ -1,3 +1,4 @@
+import os
 import re
 import signal
 import tempfile
@@ -35,6 +36,8 @@ def demo(out: Path, only: list[str]) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     services, key, failed = choose_services(only), new_secret(), []
     out.mkdir(parents=True, exist_ok=True)
+    for store in ("DATABASE", "FILES", "REDIS"):  # which belong to the real suite
+        os.environ.pop(f"SOMASCOPE_{store}_URL", None)
     with tempfile.TemporaryDirectory(prefix="somascope-demo-") as data_dir:
         settings = load_settings(data_dir=data_dir, admin_key=key, log_level="WARNING")
         with running(settings, services, ("127.0.0.1", 0), click.echo) as suite:

@@ -6,7 +6,8 @@ from typing import Any
 import click
 from pydantic import ValidationError
 
-from somascope_shared.settings import Settings
+from somascope_shared.fields import faults_of
+from somascope_shared.settings import MIN_SECRET_LENGTH, Settings
 
 data_dir_option = click.option(
     "--data-dir",
@@ -26,5 +27,18 @@ def load_settings(**overrides: Any) -> Settings:
     try:
         return Settings(**{name: value for name, value in overrides.items() if value is not None})
     except ValidationError as error:
-        faults = (f"SOMASCOPE_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors())
+        faults = (
+            f"SOMASCOPE_{name.upper()}: {cause}." for name, cause in faults_of(error.errors())
+        )
         raise click.ClickException(" ".join(faults)) from None
+
+
+def require_strong_key(settings: Settings) -> None:
+    if settings.admin_key and len(settings.admin_key) < MIN_SECRET_LENGTH:
+        raise click.ClickException(
+            f"To serve other hosts, SOMASCOPE_ADMIN_KEY needs {MIN_SECRET_LENGTH} characters."
+        )
+
+
+def show_key(key: str) -> None:
+    click.echo(f"Your admin key, shown only this once:\n  export SOMASCOPE_KEY={key}")

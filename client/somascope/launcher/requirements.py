@@ -29,14 +29,14 @@ def redis_command(socket: Path) -> list[str]:
     return [program, *(word for name, value in options.items() for word in (f"--{name}", value))]
 
 
-def choose_services(only: Sequence[str]) -> list[str]:
+def choose_services(only: Sequence[str], *, to_run_jobs: bool = True) -> list[str]:
     """The services asked for, or else every one whose extra is installed."""
     for name in only:
         if not name.isidentifier() or importlib.util.find_spec(f"somascope_{name}") is None:
             raise click.UsageError(f"No service is called {name}. Choose among {_all()}.")
     chosen = []
     for name in only or SERVICE_NAMES:
-        if missing := _missing_packages(name):
+        if to_run_jobs and (missing := _missing_packages(name)):
             fault = f"{name} needs {', '.join(missing)}: install Somascope with its [{name}] extra."
             if only:
                 raise click.ClickException(fault)
@@ -55,4 +55,8 @@ def _all() -> str:
 def _missing_packages(extra: str) -> list[str]:
     requirements = importlib.metadata.requires("somascope") or []
     needed = [re.split(r"[^\w.-]", line)[0] for line in requirements if f"'{extra}'" in line]
-    return [name for name in needed if not any(importlib.metadata.distributions(name=name))]
+    return [name for name in needed if not (_installed(name) or _installed(f"{name}-gpu"))]
+
+
+def _installed(name: str) -> bool:
+    return any(importlib.metadata.distributions(name=name))

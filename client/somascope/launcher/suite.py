@@ -1,9 +1,8 @@
 """Redis, the gateway, the services and the workers, as processes on this machine."""
 
-import json
 import os
-import resource
 import secrets
+import shlex
 import socket
 import subprocess
 import sys
@@ -15,22 +14,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import click
-import filelock
 import httpx
 from redis import RedisError
 
 from somascope.discovery import LocalSuite, advertised
+from somascope.launcher.machine import allow_more_open_files, cores, listen
 from somascope.launcher.processes import ProcessGroup
 from somascope.launcher.requirements import redis_command
+from somascope.launcher.stores import holding_folder, make_ready
 from somascope_shared.backend import Backend
 from somascope_shared.compute import thread_limits
-from somascope_shared.keys import ensure_admin_key, renew_local_key
+from somascope_shared.keys import renew_local_key
 from somascope_shared.settings import Settings
-from somascope_shared.storage.migrate import migrate
 
 PYTHON = (sys.executable, "-P", "-m")
+WORKER = (*PYTHON, "somascope", "worker")
 SERVER = (*PYTHON, "somascope_shared.web.server")
-OPEN_FILES = 65_536  # a form of thousands of scans holds a temporary file for each
 
 
 @dataclass
@@ -64,21 +63,6 @@ class Suite:
 
 
 @contextmanager
-def holding_data(settings: Settings) -> Iterator[Backend]:
-    """The data folder, up to date and for this launcher alone."""
-    backend = Backend(settings)
-    try:
-        lock = filelock.FileLock(settings.data_dir / "launcher.lock").acquire(timeout=0)
-    except filelock.Timeout:
-        raise click.ClickException(
-            f"Somascope is already running on {settings.data_dir}."
-        ) from None
-    with lock:
-        migrate(backend.db)
-        yield backend
-
-
-@contextmanager
 def running(
     settings: Settings,
     services: Sequence[str],
@@ -87,19 +71,15 @@ def running(
 ) -> Iterator[Suite]:
     """Start everything, and stop all of it when the block ends. `show_key` gets a first key."""
     with ExitStack() as stack:
-        backend = stack.enter_context(holding_data(settings))
+        stack.enter_context(holding_folder(settings.data_dir))
         if settings.redis_url is not None:
-            _require_redis(backend)
+            _require_redis(Backend(settings))
         # Held here, so that callers queue and are not refused while the gateway restarts.
-        listener = stack.enter_context(_listen(*address))
-        with backend.db.write() as session:
-            chosen = settings.admin_key and settings.admin_key.get_secret_value()
-            first_key = ensure_admin_key(session, chosen or None)
-        if first_key:
-            show_key(first_key)
+        listener = stack.enter_context(listen(*address))
+        backend = make_ready(settings, show_key)
         # Not in the data folder, whose path may be longer than a socket's can be.
         sockets = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="somascope-")))
-        _allow_more_open_files()
+        allow_more_open_files()
         env = _environment(settings, services, sockets)
         group = ProcessGroup(env, sockets, lambda text: click.echo(text, err=True))
         stack.callback(group.close)
@@ -111,7 +91,7 @@ def running(
             group.keep_running(name, [*SERVER, name, str(sockets / f"{name}.sock")])
         workers = [f"worker-{number + 1}" for number in range(settings.workers)]
         for name in workers:
-            group.keep_running(name, [*PYTHON, "somascope_shared.worker"])
+            group.keep_running(name, [*WORKER, "--only", ",".join(services)])
         # These unwind in reverse: workers finish while callers can still collect their answers.
         stack.callback(group.stop, ["gateway", *services], grace_s=3)
         stack.callback(group.stop, workers, grace_s=settings.drain_s + 2)
@@ -123,17 +103,6 @@ def _require_redis(backend: Backend) -> None:
         backend.redis.ping()
     except (RedisError, ValueError) as error:
         raise click.ClickException(f"SOMASCOPE_REDIS_URL does not work: {error}") from None
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
-        raise click.ClickException(
-            f"Cannot listen on {host}, port {port}: {cause}. Choose another with --host or --port."
-        ) from None
 
 
 def _url(listener: socket.socket) -> str:
@@ -148,26 +117,13 @@ def _environment(settings: Settings, services: Sequence[str], sockets: Path) -> 
     defaults = {
         "SOMASCOPE_REDIS_URL": f"unix://{sockets / 'redis.sock'}",
         "SOMASCOPE_INTERNAL_SECRET": secrets.token_urlsafe(32),
-        "SOMASCOPE_THREADS": str(max(1, _cores() // settings.workers)),
+        "SOMASCOPE_THREADS": str(max(1, cores() // settings.workers)),
     }
     inherited = {k: v for k, v in os.environ.items() if v and k != "SOMASCOPE_ADMIN_KEY"}
     fixed = {
         "SOMASCOPE_DATA_DIR": str(settings.data_dir.resolve()),
         "SOMASCOPE_LOG_LEVEL": settings.log_level,
-        "SOMASCOPE_SERVICES": json.dumps({name: f"{sockets / name}.sock" for name in services}),
+        "SOMASCOPE_SERVICES": shlex.join(f"{name}={sockets / name}.sock" for name in services),
         "TMPDIR": str(spool),
     }
     return defaults | inherited | fixed | thread_limits(1)
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def _allow_more_open_files() -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

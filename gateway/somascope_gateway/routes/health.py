@@ -17,9 +17,9 @@ from somascope_gateway.parts import Gateway, Parts
 from somascope_gateway.routes.jobs import content
 from somascope_gateway.routes.keys import METRICS
 from somascope_shared.backend import Backend
-from somascope_shared.errors import Problem
+from somascope_shared.errors import Problem, StoreUnavailable
 from somascope_shared.jobs import signals
-from somascope_shared.operations import Schema
+from somascope_shared.operations import QUEUE_NAMES, Schema
 from somascope_shared.tables.base import now
 from somascope_shared.tables.jobs import Job
 
@@ -50,7 +50,7 @@ async def readiness(gateway: Gateway) -> Readiness:
     try:
         await run_in_threadpool(_touch_record, gateway.backend)
         states = await asyncio.gather(*(_state(gateway, name) for name in names))
-    except (RedisError, SQLAlchemyError) as error:
+    except (RedisError, SQLAlchemyError, StoreUnavailable) as error:
         store = "Redis" if isinstance(error, RedisError) else "The database"
         raise Problem(503, "not_ready", f"{store} does not answer.", retry_after_s=1) from None
     services = dict(zip(names, states, strict=True))
@@ -66,11 +66,12 @@ def _touch_record(backend: Backend) -> None:
 
 
 async def _state(gateway: Parts, service: str) -> ServiceState:
-    keys = signals.worker_key(service), signals.models_key(service)
-    has_worker, models_fault = await gateway.backend.async_redis.mget(keys)
+    workers = (signals.worker_key(service, queue) for queue in QUEUE_NAMES)
+    keys = signals.models_key(service), *workers
+    models_fault, *has_worker = await gateway.backend.async_redis.mget(keys)
     if await gateway.upstreams.fetch_json(service, "/healthz", timeout_s=2) is None:
         return "down"
-    if not has_worker:
+    if not any(has_worker):
         return "no_worker"
     return "models_unavailable" if models_fault else "ready"
 

@@ -5,29 +5,41 @@ conditional, and one that Redis loses is still `queued` in the record and is fed
 """
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple, Self
 
 from redis import Redis, RedisError
 from rq import Queue
+from rq.exceptions import DequeueTimeout
 from rq.serializers import JSONSerializer
 from sqlalchemy import select
 
 from somascope_shared.backend import Backend
-from somascope_shared.operations import QueueName
 from somascope_shared.tables.jobs import Job
 
 DEPTH = 4  # enough that no worker waits to be fed, few enough that a newcomer is soon served
 LAST_FED = "somascope:last-fed"
-BATCH_SUFFIX = ".batch"
 NO_FUNCTION = "somascope.job"  # only the id travels; the worker finds the rest in the record
+KINDS = ("single", "batch", "help")
 
 
-def lane_name(service: str, queue: QueueName, *, batch: bool) -> str:
-    return f"{service}.{queue}{BATCH_SUFFIX if batch else ''}"
+class Lane(NamedTuple):
+    """Named as `hair.gpu` for single requests, or `hair.gpu.batch`.
 
+    A `help` lane holds the ids of running jobs that have parts to spare.
+    """
 
-def service_of(lane: str) -> str:
-    return lane.partition(".")[0]
+    service: str
+    queue: str
+    kind: str = "single"
+
+    def __str__(self) -> str:
+        return ".".join(self).removesuffix(".single")
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        return cls(*name.split("."))
 
 
 def queue(redis: Redis, lane: str) -> Queue:
@@ -58,10 +70,35 @@ def feed(backend: Backend, lane: str) -> None:
             pipeline.execute()
 
 
-def put_first(redis: Redis, job: Job) -> None:
-    """Let an interrupted job go next, since it has waited its turn once already."""
+def take(redis: Redis, lanes: Sequence[Lane]) -> tuple[Lane, str] | None:
+    """The next job id of the first lane that has one, waiting a second at most."""
+    queues = [queue(redis, str(lane)) for lane in lanes]
+    with suppress(DequeueTimeout):
+        if taken := Queue.dequeue_any(queues, 1, redis, serializer=JSONSerializer):
+            ticket, source = taken
+            redis.delete(ticket.key)
+            return Lane.named(source.name), ticket.id
+    return None
+
+
+def put_first(redis: Redis, lane: str, job_id: str) -> None:
+    """Let a job go next, since it has waited its turn once already."""
     with suppress(RedisError):
-        queue(redis, job.lane).enqueue_call(NO_FUNCTION, job_id=job.id, at_front=True)
+        queue(redis, lane).enqueue_call(NO_FUNCTION, job_id=job_id, at_front=True)
+
+
+def invite_help(redis: Redis, job: Job) -> None:
+    """Offer a running job to one idle worker, which passes the offer on in its turn."""
+    lane = str(Lane.named(job.lane)._replace(kind="help"))
+    with suppress(RedisError):
+        if job.id not in queue(redis, lane).get_job_ids():
+            queue(redis, lane).enqueue_call(NO_FUNCTION, job_id=job.id)
+
+
+def any_waiting(redis: Redis, lanes: Sequence[str]) -> bool:
+    with suppress(RedisError):
+        return bool(redis.exists(*(queue(redis, lane).key for lane in lanes)))
+    return False
 
 
 def _backlog(backend: Backend, lane: str, waiting: list[str]) -> dict[str, list[str]]:

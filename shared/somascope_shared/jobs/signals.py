@@ -1,13 +1,14 @@
 """What Redis carries about running work. All of it may be lost without harm."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 
 from redis import Redis, RedisError
 
 CHANGES = "somascope:job-changes"
 """The channel on which the id of a job is published when its status or progress changes."""
 LEASE_S = 4
+PARTS_KEPT_S = 3600
 
 
 def lease_key(job_id: str) -> str:
@@ -15,14 +16,14 @@ def lease_key(job_id: str) -> str:
     return f"somascope:lease:{job_id}"
 
 
-def worker_key(service: str) -> str:
-    """Exists while some worker takes this service's jobs."""
-    return f"somascope:worker:{service}"
+def worker_key(service: str, queue: str) -> str:
+    """Exists while some worker has this queue of the service as its own."""
+    return f"somascope:worker:{service}.{queue}"
 
 
-def warm_key(service: str) -> str:
-    """Exists while some worker is idle with this service's models loaded."""
-    return f"somascope:warm:{service}"
+def warm_key(service: str, queue: str) -> str:
+    """Exists while some worker waits on this queue with the service's models loaded."""
+    return f"somascope:warm:{service}.{queue}"
 
 
 def models_key(service: str) -> str:
@@ -43,11 +44,25 @@ def renew_lease(redis: Redis, job_id: str, progress: float) -> None:
         redis.set(lease_key(job_id), progress, ex=LEASE_S)
 
 
-def mark_serving(redis: Redis, services: Iterable[str]) -> None:
-    with suppress(RedisError), redis.pipeline(transaction=False) as pipeline:
-        for service in services:
-            pipeline.set(worker_key(service), 1, ex=LEASE_S)
+@contextmanager
+def idle_and_warm(redis: Redis, keys: Collection[str]) -> Iterator[None]:
+    """Hold these `warm_key`s for the second or so that the block lasts."""
+    with redis.pipeline(transaction=False) as pipeline:
+        for key in keys:
+            pipeline.set(key, 1, ex=2)
         pipeline.execute()
+    yield
+    if keys:
+        redis.delete(*keys)
+
+
+def take_part(redis: Redis, job_id: str, attempt: int, name: str) -> bool:
+    """Whether the caller is the first to ask for this part of a job."""
+    key = f"somascope:parts:{job_id}:{attempt}"
+    with redis.pipeline() as pipeline:
+        pipeline.sadd(key, name)
+        pipeline.expire(key, PARTS_KEPT_S)
+        return bool(pipeline.execute()[0])
 
 
 def progress_of(redis: Redis, job_ids: list[str]) -> dict[str, float]:

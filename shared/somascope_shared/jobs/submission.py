@@ -78,7 +78,8 @@ def new_job(
 ) -> Job:
     """An unsaved job. `files` pairs each of the request's uploads with its stored form."""
     job = Job(project=project, operation=name, status="queued", request_id=logs.request_id.get())
-    job.lane = lanes.lane_name(job.service, load_operation(name).queue_for(request), batch=batch)
+    queue = load_operation(name).queue_for(request)
+    job.lane = str(lanes.Lane(job.service, queue, "batch" if batch else "single"))
     job.given = options_of(request, given_only=True)
     job.files = [
         JobFile(position=position, field=upload.field, name=upload.name, file=file)

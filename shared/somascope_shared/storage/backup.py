@@ -1,84 +1,122 @@
-"""Backups: a folder laid out like a data folder, holding one moment's record and its files."""
+"""Backups: a folder laid out like a data folder, holding one moment's record and its files.
 
-import hashlib
+They are the same whatever the stores are, so restoring one also moves a suite to other stores.
+"""
+
 import shutil
-import sqlite3
+import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+from sqlalchemy import JSON, MetaData, event, inspect, select
+from sqlalchemy.exc import DatabaseError
 
 from somascope_shared.backend import Backend
-from somascope_shared.errors import Conflict
-from somascope_shared.storage.files import relative_path, sync
+from somascope_shared.errors import Conflict, NotFound
+from somascope_shared.settings import FILES, RECORD
+from somascope_shared.storage.database import Database, Sqlite
+from somascope_shared.storage.files import FileStore, Folder, sync
+from somascope_shared.storage.migrate import VERSION_TABLE, revision_of, upgrade
+from somascope_shared.tables.files import StoredFile
 
-RECORD, FILES = "somascope.db", "files"
 TRIES = 5
+COPIERS = 8
+ROWS_AT_ONCE = 200  # a row can hold a megabyte of result
 
 
 def back_up(backend: Backend, target: Path) -> int:
     """Copy everything while the suite goes on running, and count the files."""
-    with _filling(target):
-        record = target / f"{RECORD}.partial"
-        for _ in range(TRIES):
-            record.unlink(missing_ok=True)
-            backend.db.snapshot(record)
-            try:
-                return _complete(record, backend.settings.data_dir, target)
-            except FileNotFoundError:  # deleted since the snapshot, so take a newer one
-                continue
-        raise Conflict("backup_failed", "Files keep vanishing during the backup, or one is lost.")
-
-
-def restore(source: Path, data_dir: Path) -> int:
-    """Fill an empty data folder from a backup, checking every file, and count the files."""
-    if not (source / RECORD).is_file():
-        raise Conflict("not_a_backup", f"{source} is not a complete Somascope backup.")
-    with _filling(data_dir):
-        record = Path(shutil.copy(source / RECORD, data_dir / f"{RECORD}.partial"))
-        try:
-            return _complete(record, source, data_dir)
-        except (FileNotFoundError, sqlite3.DatabaseError) as error:
-            raise Conflict("damaged_backup", f"The backup is damaged: {error}.") from None
-
-
-@contextmanager
-def _filling(folder: Path) -> Iterator[None]:
-    """Never write over anything, and leave nothing half-made."""
-    if folder.exists() and any(folder.iterdir()):
-        raise Conflict("not_empty", f"{folder} is not empty. Choose a new folder.")
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.chmod(0o700)
+    if target.exists() and any(target.iterdir()):
+        raise Conflict("not_empty", f"{target} is not empty. Choose a new folder.")
+    files, copied = Folder(target / FILES), set[str]()
+    target.chmod(0o700)
     try:
-        yield
+        for _ in range(TRIES):
+            with _scratch_record(target) as (path, record):
+                _copy_record(backend.db, record)
+                try:
+                    _copy_files(record, backend.files, files, copied)
+                except NotFound:  # deleted since the record was copied, so take a newer one
+                    continue
+                record.engine.dispose()  # which folds its log into the file
+                sync(path)
+                path.rename(target / RECORD)  # last of all: a folder without it is no backup
+            sync(target)
+            return len(copied)
+        raise Conflict("backup_failed", "Files keep vanishing during the backup, or one is lost.")
     except BaseException:
-        shutil.rmtree(folder / FILES, ignore_errors=True)
-        (folder / f"{RECORD}.partial").unlink(missing_ok=True)
+        shutil.rmtree(target / FILES, ignore_errors=True)
         raise
 
 
-def _complete(record: Path, source: Path, target: Path) -> int:
-    """Bring over exactly the files that `record` names. It gets its proper name last of all."""
-    with closing(sqlite3.connect(record)) as connection:
-        if connection.execute("PRAGMA quick_check").fetchone() != ("ok",):
-            raise sqlite3.DatabaseError("the record fails its check")
-        rows = connection.execute("SELECT id, sha256 FROM files").fetchall()
-    wanted = {Path(FILES, relative_path(file_id)): digest for file_id, digest in rows}
-    for name, digest in wanted.items():
-        if not (target / name).exists():
-            _copy_checked(source / name, target / name, digest)
-    for path in target.glob(f"{FILES}/*/*"):
-        if path.relative_to(target) not in wanted:
-            path.unlink()
-    for path in (*target.glob(f"{FILES}/**/"), record):
-        sync(path)
-    record.rename(target / RECORD)
-    sync(target)
-    return len(wanted)
+def restore(source: Path, backend: Backend) -> int:
+    """Fill empty stores from a backup, checking every file, and count the files."""
+    if not (source / RECORD).is_file():
+        raise Conflict("not_a_backup", f"{source} is not a complete Somascope backup.")
+    if inspect(backend.db.engine).get_table_names():
+        raise Conflict("not_empty", f"{backend.db.name} is not empty. Restore to a new one.")
+    if backend.files.owner() or next(backend.files.ids(), None):
+        raise Conflict("not_empty", f"{backend.files.name} is not empty. Restore to a new one.")
+    copied: set[str] = set()
+    with _scratch_record(None) as (path, record):
+        shutil.copyfile(source / RECORD, path)  # opening it writes, and backups can be read-only
+        try:
+            _copy_files(record, Folder(source / FILES), backend.files, copied)
+            _copy_record(record, backend.db)
+        except BaseException as error:
+            backend.files.delete(list(backend.files.ids()))
+            if isinstance(error, NotFound | DatabaseError):
+                cause = getattr(error, "orig", "a file is missing")
+                raise Conflict("damaged_backup", f"The backup is damaged: {cause}.") from None
+            raise
+    return len(copied)
 
 
-def _copy_checked(source: Path, target: Path, digest: str) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with shutil.copyfile(source, target).open("rb") as copy:
-        if hashlib.file_digest(copy, "sha256").hexdigest() != digest:
-            raise Conflict("damaged_file", f"{source} has changed since it was stored.")
-    sync(target)
+@contextmanager
+def _scratch_record(parent: Path | None) -> Iterator[tuple[Path, Database]]:
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
+        record = Sqlite(path := Path(folder, RECORD))
+        yield path, record
+        record.engine.dispose()
+
+
+def _copy_record(source: Database, target: Database) -> None:
+    """Build the source's tables in the target, of whichever release they are, and fill them."""
+    with source.engine.connect() as reading, target.restructuring() as writing:
+        if (revision := revision_of(reading)) is None:
+            raise Conflict("no_data", f"{source.name} holds no data.")
+        upgrade(writing, revision)
+        tables = MetaData()
+        event.listen(tables, "column_reflect", _portable)
+        tables.reflect(writing, only=lambda name, _: name != VERSION_TABLE)
+        for table in tables.sorted_tables:
+            rows = reading.execute(select(table), execution_options={"yield_per": ROWS_AT_ONCE})
+            for some in rows.mappings().partitions():
+                writing.execute(table.insert(), [dict(row) for row in some])
+            target.resume_numbering(writing, table)
+
+
+def _portable(_inspector: object, _table: object, column: Any) -> None:
+    generic = column["type"].as_generic()
+    column["type"] = JSON(none_as_null=True) if isinstance(generic, JSON) else generic
+
+
+def _copy_files(record: Database, source: FileStore, target: FileStore, copied: set[str]) -> None:
+    """Leave exactly the files that `record` names in the target. `copied` are those there now."""
+    with record.read() as session:
+        wanted = dict(session.execute(select(StoredFile.id, StoredFile.sha256)).all())
+
+    def copy(file_id: str) -> None:
+        _, digest = target.write_as(file_id, source.stream(file_id))
+        if digest != wanted[file_id]:
+            raise Conflict("damaged_file", f"{file_id} in {source.name} has changed.")
+        copied.add(file_id)
+
+    with ThreadPoolExecutor(COPIERS) as pool:
+        list(pool.map(copy, wanted.keys() - copied))
+    target.delete(copied - wanted.keys())
+    copied.intersection_update(wanted)
+    target.make_durable(StoredFile(id=file_id) for file_id in copied)

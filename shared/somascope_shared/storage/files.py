@@ -3,40 +3,45 @@
 import hashlib
 import io
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from datetime import datetime
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from obstore import open_writer
-from obstore.store import LocalStore
+from obstore.exceptions import GenericError
+from obstore.store import LocalStore, S3Store
 
-from somascope_shared.errors import NotFound, StorageFull
+from somascope_shared.errors import NotFound, StorageFull, StoreUnavailable
 from somascope_shared.tables.files import StoredFile
 from somascope_shared.uploads import Upload
 
 CHUNK_BYTES = 1 << 20
+PART_BYTES = 8 * CHUNK_BYTES
 SYNCERS = 16
 IN_MEMORY_BYTES = 32 << 20
+OWNER = "installation"
+"""The one object that is not a stored file. It holds the id of the record that owns the rest."""
+_STORED_PATH = re.compile(r"[0-9a-f]{2}/([0-9a-f]{32})")
 
 
 class FileStore:
-    def __init__(self, folder: Path, reserve_bytes: int = 0) -> None:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._folder, self._reserve_bytes = folder, reserve_bytes
-        self._store = LocalStore(folder)
+    """An object store, in which a write is durable once it returns."""
+
+    def __init__(self, store: LocalStore | S3Store, name: str) -> None:
+        self._store, self.name = store, name
 
     def require_room(self, size: int) -> None:
         """Refuse new input that would eat into the room kept for results and deletions."""
-        if shutil.disk_usage(self._folder).free - size < self._reserve_bytes:
-            raise StorageFull
 
     def put(self, project: str, content: bytes | IO[bytes]) -> StoredFile:
-        """Write a file to disk. Commit the returned row together with one that refers to it."""
+        """Write a file for good. Commit the returned row together with one that refers to it."""
         stored = self.write(project, content)
         self.make_durable([stored])
         return stored
@@ -44,36 +49,37 @@ class FileStore:
     def write(self, project: str, content: bytes | IO[bytes]) -> StoredFile:
         """The first half of `put`, for many files that are then made durable together."""
         source = io.BytesIO(content) if isinstance(content, bytes) else content
-        stored, digest = StoredFile(project=project, size=0), hashlib.sha256()
-        writer = open_writer(self._store, relative_path(stored.id), buffer_size=8 * CHUNK_BYTES)
-        while chunk := source.read(CHUNK_BYTES):
-            writer.write(chunk)
-            digest.update(chunk)
-            stored.size += len(chunk)
-        writer.close()
-        stored.sha256 = digest.hexdigest()
+        stored = StoredFile(project=project)
+        chunks = iter(lambda: source.read(CHUNK_BYTES), b"")
+        stored.size, stored.sha256 = self.write_as(stored.id, chunks)
         return stored
 
+    def write_as(self, file_id: str, chunks: Iterable[bytes | memoryview]) -> tuple[int, str]:
+        """Write under this id, and give the size and SHA-256."""
+        size, digest = 0, hashlib.sha256()
+        with self._reaching():
+            writer = open_writer(self._store, relative_path(file_id), buffer_size=PART_BYTES)
+            for chunk in chunks:
+                writer.write(chunk)
+                digest.update(chunk)
+                size += len(chunk)
+            writer.close()
+        return size, digest.hexdigest()
+
     def make_durable(self, files: Iterable[StoredFile]) -> None:
-        """obstore does not sync, and a committed row must never name a file that a crash lost."""
-        paths = [self._folder / relative_path(file.id) for file in files]
-        folders = {folder for path in paths for folder in (path.parent, self._folder)}
-        if len(paths) <= SYNCERS:
-            for path in (*paths, *folders):
-                sync(path)
-        else:  # syncs that wait side by side share one write of the file system's journal
-            with ThreadPoolExecutor(SYNCERS) as pool:
-                list(pool.map(sync, (*paths, *folders)))
+        """A committed row must never name a file that a crash lost."""
 
     def stream(self, file_id: str) -> Iterator[memoryview]:
         try:
-            response = self._store.get(relative_path(file_id))
+            with self._reaching():
+                response = self._store.get(relative_path(file_id))
         except FileNotFoundError:  # deleted since its row was read
             raise NotFound(StoredFile.kind) from None
         return map(memoryview, response.stream(CHUNK_BYTES))
 
     def read(self, file_id: str) -> bytes:
-        return b"".join(self.stream(file_id))
+        with self._reaching():
+            return b"".join(self.stream(file_id))
 
     def as_upload(self, stored: StoredFile, *, field: str, name: str) -> Upload:
         """A stored file in the form that readers take. It is fetched only when opened."""
@@ -83,7 +89,8 @@ class FileStore:
             if size <= IN_MEMORY_BYTES:
                 return io.BytesIO(self.read(file_id))
             copy = tempfile.TemporaryFile()  # noqa: SIM115 - the reader's to close
-            copy.writelines(self.stream(file_id))
+            with self._reaching():
+                copy.writelines(self.stream(file_id))
             copy.seek(0)
             return copy
 
@@ -91,19 +98,90 @@ class FileStore:
 
     def delete(self, file_ids: Iterable[str]) -> None:
         for file_id in file_ids:
-            with suppress(FileNotFoundError):
+            with self._reaching(), suppress(FileNotFoundError):
                 self._store.delete(relative_path(file_id))
 
-    def written_before(self, moment: datetime) -> Iterator[str]:
-        """The ids of older files. On the way, older writes that never completed are removed."""
-        for path in self._folder.glob("*/*"):
+    def ids(self, before: datetime | None = None) -> Iterator[str]:
+        """Every stored file, or the older ones. Objects that Somascope did not name are not."""
+        with self._reaching():
+            for page in self._store.list(chunk_size=1000):
+                for entry in page:
+                    ours = _STORED_PATH.fullmatch(entry["path"])
+                    if ours and (before is None or entry["last_modified"] < before):
+                        yield ours[1]
+
+    def discard_unfinished(self, before: datetime) -> None:
+        """Remove older writes that never completed. On S3, a lifecycle rule does that."""
+
+    def owner(self) -> str | None:
+        with self._reaching(), suppress(FileNotFoundError):
+            return bytes(self._store.get(OWNER).bytes()).decode() or None
+        return None
+
+    def set_owner(self, installation: str) -> None:
+        with self._reaching():
+            self._store.put(OWNER, installation.encode())
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except (GenericError, OSError) as error:
+            # obstore's writers and streams pass the store's error on as a bare OSError.
+            if "Generic S3 error" in str(error):
+                raise StoreUnavailable("The file store") from error
+            raise
+
+
+class Folder(FileStore):
+    """A local disk, which can fill up and which obstore does not sync."""
+
+    def __init__(self, folder: Path, reserve_bytes: int = 0) -> None:
+        for each in (folder.parent, folder):
+            each.mkdir(mode=0o700, parents=True, exist_ok=True)
+        super().__init__(LocalStore(folder), str(folder))
+        self._folder, self._reserve_bytes = folder, reserve_bytes
+
+    def require_room(self, size: int) -> None:
+        if shutil.disk_usage(self._folder).free - size < self._reserve_bytes:
+            raise StorageFull
+
+    def make_durable(self, files: Iterable[StoredFile]) -> None:
+        paths = [self._folder / relative_path(file.id) for file in files]
+        folders = {folder for path in paths for folder in (path.parent, self._folder)}
+        if len(paths) <= SYNCERS:
+            for path in (*paths, *folders):
+                sync(path)
+        else:  # syncs that wait side by side share one write of the file system's journal
+            with ThreadPoolExecutor(SYNCERS) as pool:
+                list(pool.map(sync, (*paths, *folders)))
+
+    def discard_unfinished(self, before: datetime) -> None:
+        for path in self._folder.glob("??/*#*"):  # how obstore names a file that it is writing
             with suppress(FileNotFoundError):
-                if path.stat().st_mtime >= moment.timestamp():
-                    continue
-                if "#" in path.name:  # how obstore names a file that it is still writing
+                if path.stat().st_mtime < before.timestamp():
                     path.unlink()
-                else:
-                    yield path.name
+
+
+def open_files(url: str, reserve_bytes: int = 0) -> FileStore:
+    """`file:///folder`, or `s3://[KEY:SECRET@]bucket[/prefix][?endpoint=URL&region=NAME]`."""
+    parts = urlsplit(url)
+    if parts.scheme == "file":
+        return Folder(Path(unquote(parts.path)), reserve_bytes)
+    config: Any = dict(parse_qsl(parts.query))
+    if parts.username:
+        config["access_key_id"] = unquote(parts.username)
+        config["secret_access_key"] = unquote(parts.password or "")
+    endpoint = config.get("endpoint") or os.environ.get("AWS_ENDPOINT_URL", "")
+    store = S3Store(
+        parts.hostname,
+        prefix=unquote(parts.path).strip("/") or None,
+        config=config,
+        # The default gives a whole transfer 30 s, which a large scan on a slow link outlasts.
+        client_options={"allow_http": endpoint.startswith("http://"), "timeout": "1h"},
+        retry_config={"retry_timeout": timedelta(seconds=20)},
+    )
+    return FileStore(store, f"s3://{parts.hostname}{parts.path}")
 
 
 def relative_path(file_id: str) -> str:

@@ -1,7 +1,7 @@
 from sqlalchemy import BigInteger
 from sqlalchemy.orm import Mapped, mapped_column
 
-from somascope_shared.tables.base import Record
+from somascope_shared.tables.base import Base, Record
 
 
 class StoredFile(Record):
@@ -12,3 +12,11 @@ class StoredFile(Record):
 
     size: Mapped[int] = mapped_column(BigInteger)
     sha256: Mapped[str]
+
+
+class Installation(Base):
+    """One row, whose id the file store holds too."""
+
+    __tablename__ = "installation"
+
+    id: Mapped[str] = mapped_column(primary_key=True)

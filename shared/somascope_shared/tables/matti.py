@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index
+from sqlalchemy import BigInteger, ForeignKey, Index, Integer
 from sqlalchemy.orm import Mapped, mapped_column
 
 from somascope_shared.tables.base import Base, Record
@@ -43,7 +43,7 @@ class MatChunk(Base):
 
     __tablename__ = "matti_chunks"
 
-    id: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[int] = mapped_column(BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
     session_id: Mapped[str] = mapped_column(
         ForeignKey("matti_sessions.id", ondelete="CASCADE"), index=True
     )

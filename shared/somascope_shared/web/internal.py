@@ -22,14 +22,14 @@ JOB = "x-somascope-job"
 
 
 class GatewayOnly:
-    """Refuses any call that does not prove that it comes from the gateway."""
+    """Refuses any call that does not prove that it comes from the gateway, but a health check."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
         self._secret = get_backend().settings.secret("internal_secret").encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan":
+        if scope["type"] == "lifespan" or scope["path"] == "/healthz":
             return await self._app(scope, receive, send)
         headers = Headers(scope=scope)
         if not hmac.compare_digest(headers.get(SECRET, "").encode(), self._secret):

@@ -1,1 +1,1 @@
-"""The worker: an RQ worker that supervises one warm model process per service."""
+"""The worker: it takes jobs from RQ, and supervises one warm model process per service."""

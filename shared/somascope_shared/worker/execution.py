@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from somascope_shared import compute
 from somascope_shared.backend import Backend
@@ -13,11 +13,22 @@ from somascope_shared.operations import Run, Schema, load_operation
 from somascope_shared.tables.base import now
 from somascope_shared.tables.files import StoredFile
 from somascope_shared.tables.jobs import Job, JobFile, JobOwner
-from somascope_shared.worker.checkpoints import Checkpoints
+from somascope_shared.worker.parts import Leave, SharedRun
 
 
-def execute(backend: Backend, job_id: str, attempt: int, progress: Callable[[float], None]) -> None:
+class Order(NamedTuple):
+    """What a supervisor asks of its model process."""
+
+    job_id: str
+    attempt: int
+    request_id: str | None
+    own_lanes: list[str] | None
+    """Set if it is only to help with another worker's job, until a job waits in one of these."""
+
+
+def execute(backend: Backend, order: Order, progress: Callable[[float], None]) -> None:
     """Call the operation's function and commit its result, unless the claim is lost meanwhile."""
+    job_id, attempt = order.job_id, order.attempt
     with backend.db.read() as session:
         job = lifecycle.held(session, job_id, attempt)
         if job is None:
@@ -31,9 +42,20 @@ def execute(backend: Backend, job_id: str, attempt: int, progress: Callable[[flo
             for link in job.inputs
         ]
     request = validate(operation.request, job.given | gather(operation.request, uploads))
-    checkpoints = Checkpoints(backend, job.project, job_id)
-    run = Run(progress=progress, service=job.service, project=job.project, checkpoints=checkpoints)
-    result = pkgutil.resolve_name(operation.function)(request, run)
+    run = SharedRun(
+        progress=progress,
+        service=job.service,
+        project=job.project,
+        backend=backend,
+        job=job,
+        own_lanes=order.own_lanes,
+    )
+    try:
+        result = pkgutil.resolve_name(operation.function)(request, run)
+    except Leave:
+        return
+    if order.own_lanes is not None:
+        return
     document = operation.result.model_validate(result).model_dump(mode="json")
 
     with staging(backend) as outputs:
@@ -45,7 +67,7 @@ def execute(backend: Backend, job_id: str, attempt: int, progress: Callable[[flo
                 for commit in run.commits:
                     commit(session)
     if job is not None:
-        checkpoints.clear()
+        run.discard_parts()
 
 
 def _succeed(

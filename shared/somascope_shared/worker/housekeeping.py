@@ -2,14 +2,18 @@
 
 import logging
 import time
+from collections.abc import Sequence
 from datetime import timedelta
-from itertools import islice
+from itertools import islice, product
 
 from redis import RedisError
 from sqlalchemy import delete, exists, select
 
 from somascope_shared.backend import Backend
+from somascope_shared.errors import StoreUnavailable
 from somascope_shared.jobs import lanes, lifecycle, signals
+from somascope_shared.operations import QUEUE_NAMES
+from somascope_shared.storage.pairing import is_paired
 from somascope_shared.tables.base import now
 from somascope_shared.tables.files import StoredFile
 from somascope_shared.tables.jobs import Batch, Job
@@ -23,16 +27,19 @@ ORPHAN_AGE = timedelta(hours=6)  # longer than storing the largest batch can tak
 
 
 class Housekeeper:
-    def __init__(self, backend: Backend, lane_names: list[str]) -> None:
-        self._backend, self._lanes = backend, lane_names
+    def __init__(self, backend: Backend, services: Sequence[str]) -> None:
+        self._backend = backend
+        self._lanes = [
+            str(lanes.Lane(*parts)) for parts in product(services, QUEUE_NAMES, ("single", "batch"))
+        ]
         self._unleased_since: dict[tuple[str, int], float] = {}
 
     def run_forever(self) -> None:
         while True:
             try:
                 self.run_once()
-            except RedisError:
-                self._unleased_since.clear()  # nobody could renew a lease
+            except (RedisError, StoreUnavailable):
+                self._unleased_since.clear()  # the silence may have been this worker's alone
             except Exception:
                 log.exception("housekeeping failed")
             time.sleep(PASS_S)
@@ -61,7 +68,7 @@ class Housekeeper:
                         lifecycle.crash(job)
                         log.warning("job lost its worker", extra={"job": job_id})
                 if job and job.status == "queued":
-                    lanes.put_first(self._backend.redis, job)
+                    lanes.put_first(self._backend.redis, job.lane, job.id)
 
 
 def expire(backend: Backend) -> None:
@@ -78,7 +85,10 @@ def expire(backend: Backend) -> None:
 
 def remove_orphans(backend: Backend) -> None:
     """Delete files whose rows a crash kept from being written, or whose deletion it cut short."""
-    candidates = backend.files.written_before(now() - ORPHAN_AGE)
+    if not is_paired(backend.db, backend.files):
+        return
+    backend.files.discard_unfinished(before=now() - ORPHAN_AGE)
+    candidates = backend.files.ids(before=now() - ORPHAN_AGE)
     while chunk := set(islice(candidates, 500)):
         with backend.db.read() as session:
             known = set(session.scalars(select(StoredFile.id).where(StoredFile.id.in_(chunk))))

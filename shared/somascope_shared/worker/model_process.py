@@ -1,13 +1,14 @@
 """The process that holds one service's models and runs its jobs, one after another.
 
-It is spawned, not forked, because CUDA does not survive a fork. Its supervisor sends a job's id and
-attempt, and receives `["progress", fraction]` from the moment the models are ready until one of
+It is spawned, not forked, because CUDA does not survive a fork. Its supervisor sends an `Order`,
+and receives `["progress", fraction]` from the moment the models are ready until one of
 `["done", null]`, `["failed", problem]` and `["out_of_memory", null]`.
 """
 
 import functools
 import json
 import os
+import signal
 import sys
 import threading
 import time
@@ -16,7 +17,7 @@ from multiprocessing.connection import Connection
 from somascope_shared import logs
 from somascope_shared.backend import get_backend
 from somascope_shared.errors import as_problem
-from somascope_shared.worker.execution import execute
+from somascope_shared.worker.execution import Order, execute
 from somascope_shared.worker.preparation import prepare
 
 PROGRESS_STEP = 0.005  # finer reports would only cost time
@@ -37,13 +38,13 @@ def serve(service: str, supervisor: Connection) -> None:
             send("progress", reported)
 
     while True:
-        job_id, attempt, request_id = json.loads(supervisor.recv_bytes())
-        logs.request_id.set(request_id)
+        order = Order(*json.loads(supervisor.recv_bytes()))
+        logs.request_id.set(order.request_id)
         reported = 0.0
         try:
             prepare_once()
             send("progress", 0)
-            execute(backend, job_id, attempt, progress)
+            execute(backend, order, progress)
         except Exception as error:
             if _is_out_of_memory(error):
                 send("out_of_memory")
@@ -67,6 +68,7 @@ def _exit_with(parent: int) -> None:
 
 if __name__ == "__main__":
     name, descriptor, parent_pid = sys.argv[1:]
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal sends it to the supervisor too
     logs.configure(f"{name}-model", get_backend().settings.log_level)
     threading.Thread(target=_exit_with, args=(int(parent_pid),), daemon=True).start()
     try:

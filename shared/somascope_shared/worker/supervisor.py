@@ -7,8 +7,8 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from sqlalchemy import select
@@ -16,7 +16,7 @@ from sqlalchemy import select
 from somascope_shared import logs
 from somascope_shared.backend import Backend
 from somascope_shared.compute import thread_limits
-from somascope_shared.errors import Problem
+from somascope_shared.errors import Problem, StoreUnavailable
 from somascope_shared.jobs import lanes, lifecycle, signals
 from somascope_shared.operations import load_operation
 from somascope_shared.tables.jobs import Job
@@ -54,9 +54,10 @@ class ModelProcess:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def start(self, job: Job) -> None:
+    def start(self, job: Job, own_lanes: list[str] | None) -> None:
+        order = [job.id, job.attempt, job.request_id, own_lanes]
         with suppress(OSError):  # `receive` reports the death
-            self._pipe.send_bytes(json.dumps([job.id, job.attempt, job.request_id]).encode())
+            self._pipe.send_bytes(json.dumps(order).encode())
 
     def receive(self, timeout_s: float) -> tuple[str, Any]:
         self.last_used = time.monotonic()
@@ -75,8 +76,8 @@ class ModelProcess:
 
 
 class Supervisor:
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self, backend: Backend, on_tick: Callable[[], None]) -> None:
+        self._backend, self._on_tick = backend, on_tick
         self._models: dict[str, ModelProcess] = {}
         self._hand_back_at = float("inf")
 
@@ -91,24 +92,28 @@ class Supervisor:
         facts = {"job": job.id, "operation": job.operation, "attempt": job.attempt}
         log.info("job started", extra=facts)
         self._report(job, 0)
-        model = self._model(job.service)
-        try:
-            model.start(job)
+        with self._started(job) as model:
             lanes.feed(self._backend, job.lane)
-            ending = self._watch(job, model)
-        except BaseException:
-            self._unload(job.service)  # or its late answer would be read as the next job's
-            raise
+            ending = self._watch(job, model, lambda progress: self._report(job, progress))
         if ending is not None:
             with self._backend.db.write() as session:
                 if current := lifecycle.held(session, job.id, job.attempt):
                     ending(current)
             if current and current.status == "queued":
-                lanes.put_first(self._backend.redis, job)
+                lanes.put_first(self._backend.redis, job.lane, job.id)
         signals.announce(self._backend.redis, job.id)
         outcome = {"status": self._state(job)[0], "ms": round(1000 * (time.monotonic() - began))}
         log.info("job stopped", extra=facts | outcome)
         logs.request_id.set(None)
+
+    def help(self, job_id: str, own_lanes: list[str]) -> None:
+        """Work on parts of a job that another worker runs, and which that one alone can end."""
+        with self._backend.db.read() as session:
+            job = session.get(Job, job_id)
+        if job is not None and job.status == "running":
+            log.info("helping", extra={"job": job.id, "operation": job.operation})
+            with self._started(job, own_lanes) as model:
+                self._watch(job, model, lambda progress: None)
 
     @property
     def warm(self) -> list[str]:
@@ -125,7 +130,19 @@ class Supervisor:
             if time.monotonic() - model.last_used >= idle_s:
                 self._unload(service)
 
-    def _watch(self, job: Job, model: ModelProcess) -> Ending | None:
+    @contextmanager
+    def _started(self, job: Job, own_lanes: list[str] | None = None) -> Iterator[ModelProcess]:
+        model = self._model(job.service)
+        try:
+            model.start(job, own_lanes)
+            yield model
+        except BaseException:
+            self._unload(job.service)  # or its late answer would be read as the next job's
+            raise
+
+    def _watch(
+        self, job: Job, model: ModelProcess, report: Callable[[float], None]
+    ) -> Ending | None:
         """Follow the job until it is over, and say what is still to be recorded."""
         limit_s = load_operation(job.operation).time_limit_s
         began, next_tick = time.monotonic(), time.monotonic() + TICK_S
@@ -140,7 +157,8 @@ class Supervisor:
                     return None
                 case "failed", document:
                     problem = Problem.from_document(document)
-                    return lambda job: lifecycle.fail(job, problem)
+                    end = lifecycle.crash if problem.code == "unavailable" else lifecycle.fail
+                    return lambda job: end(job, problem)
                 case "out_of_memory", _:
                     self.unload_idle(0)  # the next try starts with all the memory there is
                     return lambda job: lifecycle.crash(job, OUT_OF_MEMORY)
@@ -152,15 +170,18 @@ class Supervisor:
                 if ending := self._interruption(job, deadline, limit_s):
                     self._unload(job.service)
                     return ending
-                self._report(job, progress or 0)
+                report(progress or 0)
+                self._on_tick()
 
     def _interruption(self, job: Job, deadline: float, limit_s: float) -> Ending | None:
         """Why the job must stop now, if it must."""
         if time.monotonic() >= deadline:
             detail = f"The job was stopped at its time limit of {limit_s:g} s. Send less at once."
             return lambda job: lifecycle.fail(job, Problem(500, "time_limit", detail))
-        state = self._state(job)
-        withdrawn = state not in (("running", job.attempt), ("succeeded", job.attempt))
+        withdrawn = False
+        with suppress(StoreUnavailable):  # the job can go on, and may end after the outage
+            status, attempt = self._state(job)
+            withdrawn = status not in ("running", "succeeded") or attempt != job.attempt
         if withdrawn or time.monotonic() >= self._hand_back_at:
             return lifecycle.requeue  # which a withdrawn job, being no longer held, escapes
         return None
@@ -172,7 +193,6 @@ class Supervisor:
 
     def _report(self, job: Job, progress: float) -> None:
         signals.renew_lease(self._backend.redis, job.id, progress)
-        signals.mark_serving(self._backend.redis, self._backend.settings.services)
         signals.announce(self._backend.redis, job.id)
 
     def _model(self, service: str) -> ModelProcess:

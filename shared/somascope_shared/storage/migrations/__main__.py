@@ -6,12 +6,12 @@ from pathlib import Path
 
 from alembic import command
 
-from somascope_shared.storage.database import Database
+from somascope_shared.storage.database import Sqlite
 from somascope_shared.storage.migrate import alembic_config, migrate
 
 revision, message = sys.argv[1:]
 with tempfile.TemporaryDirectory() as folder:
-    database, config = Database(Path(folder, "draft.db")), alembic_config()
+    database = Sqlite(Path(folder, "draft.db"))
     migrate(database)
-    with database.engine.connect() as config.attributes["connection"]:
-        command.revision(config, message, autogenerate=True, rev_id=revision)
+    with database.engine.connect() as connection:
+        command.revision(alembic_config(connection), message, autogenerate=True, rev_id=revision)

@@ -23,17 +23,22 @@ def weigh(request, run):
             raise ValueError(text)
         case "crash":
             os.kill(os.getpid(), signal.SIGKILL)
-        case "crash_once" if "half" not in run.checkpoints:
-            run.checkpoints["half"] = b"saved before the crash"
-            os.kill(os.getpid(), signal.SIGKILL)
-        case "crash_once":
-            text = run.checkpoints["half"].decode()
         case "exhaust":
             raise MemoryError
         case "hang":
             re.fullmatch("(a+)+b", "a" * 60)  # inside C, holding the interpreter's lock
     run.progress(0.5)
-    time.sleep(request.sleep_s)
+    done_here = []
+
+    def part(name):
+        if request.trick == "crash_once" and done_here:
+            os.kill(os.getpid(), signal.SIGKILL)
+        done_here.append(name)
+        time.sleep(request.sleep_s)
+        return str(os.getpid()).encode()
+
+    parts = run.spread([str(number) for number in range(request.parts)], part)
+    time.sleep(0 if parts else request.sleep_s)
     run.files["copy.txt"] = request.file.read()
     run.models["scales"] = "1"
     return WeighResult(
@@ -42,4 +47,5 @@ def weigh(request, run):
         extras=[extra.name for extra in request.extras],
         box=request.box,
         pid=os.getpid(),
+        part_pids=[int(pid) for pid in parts.values()],
     )

@@ -5,6 +5,7 @@ from pydantic import Field
 from somascope_shared.operations import Operation, Schema, Service
 from somascope_shared.uploads import Upload
 
+HEAVY = 1000
 Trick = Literal["none", "refuse", "raise", "crash", "crash_once", "exhaust", "nan", "hang"]
 
 
@@ -15,6 +16,8 @@ class WeighRequest(Schema):
     extras: list[Upload] = Field(default_factory=list)
     scale: float = Field(1, gt=0)
     sleep_s: float = 0
+    parts: int = 0
+    """Each takes `sleep_s`."""
     trick: Trick = "none"
     box: list[int] | None = None
 
@@ -25,6 +28,7 @@ class WeighResult(Schema):
     extras: list[str]
     box: list[int] | None
     pid: int
+    part_pids: list[int]
 
 
 def operation(name, **more):
@@ -41,6 +45,9 @@ def operation(name, **more):
 SERVICE = Service(
     name="toy",
     summary="For tests.",
-    operations=(operation("weigh"), operation("hurry", time_limit_s=0.5, queue="gpu")),
+    operations=(
+        operation("weigh", queue=lambda request: "gpu" if request.scale >= HEAVY else "cpu"),
+        operation("hurry", time_limit_s=0.5, queue="gpu"),
+    ),
     prepare="somascope_toy.jobs:prepare",
 )

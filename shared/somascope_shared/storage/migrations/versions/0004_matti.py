@@ -57,7 +57,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "matti_chunks",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("session_id", sa.String(), nullable=False),
         sa.Column("times", sa.LargeBinary(), nullable=False),
         sa.Column("cells", sa.LargeBinary(), nullable=False),

@@ -1,0 +1,94 @@
+"""The parts of a long job: saved as they are finished, and shared with idle workers.
+
+The worker that claimed the job depends on nobody. It invites others, and everyone takes the parts
+that nobody has taken yet. At the end it works out for itself whatever has not arrived, so a helper
+that dies, or a Redis that forgets who took what, costs only time.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from redis import RedisError
+from sqlalchemy import delete
+
+from somascope_shared.backend import Backend
+from somascope_shared.jobs import lanes, lifecycle, signals
+from somascope_shared.jobs.submission import staging
+from somascope_shared.operations import Run
+from somascope_shared.tables.jobs import Job, JobCheckpoint
+
+WORTH_HELP_S = 3  # of work left: a helper can take that long to load its models
+
+
+class Leave(Exception):
+    """A helper has done what it can for now."""
+
+
+@dataclass(kw_only=True)
+class SharedRun(Run):
+    backend: Backend
+    job: Job
+    own_lanes: Sequence[str] | None = None
+    """Set in a helper, which leaves as soon as a job waits in any of them."""
+
+    def spread(
+        self,
+        names: Sequence[str],
+        work: Callable[[str], bytes],
+        progress: Callable[[float], None] = lambda fraction: None,
+    ) -> dict[str, bytes]:
+        if len(names) <= 1:
+            return super().spread(names, work, progress)
+        parts: dict[str, bytes] = {}
+        began = time.monotonic()
+        for number, name in enumerate(names, start=1):
+            if self._saved(name) is None and self._take(name):
+                parts[name] = self._save(name, work(name))
+                progress(number / len(names))
+                if (time.monotonic() - began) / len(parts) * (len(names) - number) > WORTH_HELP_S:
+                    lanes.invite_help(self.backend.redis, self.job)
+        for name in names:
+            if name not in parts:
+                parts[name] = self._collect(name, work)
+        return {name: parts[name] for name in names}
+
+    def discard_parts(self) -> None:
+        saved = JobCheckpoint.job_id == self.job.id
+        with self.backend.db.read() as session:
+            if session.query(JobCheckpoint).where(saved).first() is None:
+                return
+        with self.backend.erasing() as session:
+            session.execute(delete(JobCheckpoint).where(saved))
+
+    def _take(self, name: str) -> bool:
+        if self.own_lanes is not None and lanes.any_waiting(self.backend.redis, self.own_lanes):
+            raise Leave
+        with suppress(RedisError):
+            return signals.take_part(self.backend.redis, self.job.id, self.job.attempt, name)
+        return True
+
+    def _collect(self, name: str, work: Callable[[str], bytes]) -> bytes:
+        if file_id := self._saved(name):
+            return self.backend.files.read(file_id)
+        if self.own_lanes is not None:
+            raise Leave
+        return self._save(name, work(name))
+
+    def _saved(self, name: str) -> str | None:
+        with self.backend.db.read() as session:
+            checkpoint = session.get(JobCheckpoint, (self.job.id, name))
+        return checkpoint.file_id if checkpoint else None
+
+    def _save(self, name: str, content: bytes) -> bytes:
+        with staging(self.backend) as staged:
+            staged.append(file := self.backend.files.put(self.project, content))
+            with self.backend.db.write() as session:
+                if lifecycle.held(session, self.job.id, self.job.attempt) is None:
+                    raise Leave
+                if session.get(JobCheckpoint, (self.job.id, name)) is None:
+                    session.add(file)
+                    session.flush()
+                    session.add(JobCheckpoint(job_id=self.job.id, name=name, file_id=file.id))
+        return content
