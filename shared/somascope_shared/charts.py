@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, ParamSpec
 
 import matplotlib
+import matplotlib.rcsetup
 from matplotlib.figure import Figure
 
 from somascope_shared import pictures

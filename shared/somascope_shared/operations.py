@@ -1,7 +1,7 @@
 """How a service declares what it offers. Routes, OpenAPI and worker dispatch derive from this."""
 
 import pkgutil
-from collections.abc import Callable, MutableMapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -48,8 +48,6 @@ class Run:
     """The caller's project, to which every query must be confined."""
     owners: set[str] = field(default_factory=set)
     """Ids of stored objects that the result speaks of. Erasing any of them erases the job."""
-    checkpoints: MutableMapping[str, bytes] = field(default_factory=dict)
-    """Saved as they are set, and there again if the job is interrupted and starts over."""
     commits: list[Callable[["Session"], object]] = field(default_factory=list)
     """Steps for the transaction that marks the job succeeded: they take effect once, or never."""
 
