@@ -16,6 +16,8 @@ from somascope_shared.errors import Refusal
 SHAFT_UM_PER_PX = 26.0
 STRAIGHT_UM = 1150
 """A ridge must run this far unbroken. Skin furrows, glints, clippings and print are shorter."""
+CURLED_UM = 800
+"""Thin, curled or matted hair shows few runs that long, so a doubt is tried again with this."""
 FLANK_UM = 104
 """How far to either side of a shaft the skin is read: just clear of the thickest hair."""
 BEARINGS = 32
@@ -32,33 +34,34 @@ MISSED_SHARE = 0.3
 """Hairs rooted outside the view go uncounted, and give up to half of this when 2 mm long."""
 MISSED_MM = 15
 """Twice what printed scale bars, or a stray hair across the view, were seen to give."""
-MISSED_MM_PER_MM2 = 0.05
-"""Chance ridges add up over a large view."""
+MISSED_MM_PER_MM2 = {STRAIGHT_UM: 0.05, CURLED_UM: 0.35}
+"""Chance ridges add up over a large view, and far more of them are short."""
 
 
 def check_explained(photo: Photo, hairs: Hairs, roi: Points | None = None) -> None:
     """Refuse if much of the hair shaft that shows in `roi` belongs to no confident hair."""
     hairs = hairs.confident()
-    missed_mm = unexplained_mm(photo, hairs, roi)
     found_mm = hairs.length_um[inside(hairs.roots, roi)].sum() / 1000
-    if (
-        missed_mm > MISSED_MM
-        and (share := missed_mm / (missed_mm + found_mm)) > MISSED_SHARE
-        and missed_mm > MISSED_MM_PER_MM2 * area_mm2(photo.size, photo.um_per_px, roi)
-    ):
-        raise Refusal(
-            "unusable_photo",
-            f"Its hair is too long or tangled to count: {share:.0%} of the hair shaft that shows "
-            "belongs to no detected hair. Clip the hair to about 1 mm and take it again, or give "
-            "a clipped patch as roi. If it is short already, check um_per_px.",
-        )
+    for run_um, per_mm2 in MISSED_MM_PER_MM2.items():
+        missed_mm = unexplained_mm(photo, hairs, roi, run_um)
+        if not missed_mm or (share := missed_mm / (missed_mm + found_mm)) <= MISSED_SHARE:
+            return
+        if missed_mm > max(MISSED_MM, per_mm2 * area_mm2(photo.size, photo.um_per_px, roi)):
+            raise Refusal(
+                "unusable_photo",
+                f"Its hair is too long or tangled to count: {share:.0%} of the hair shaft that "
+                "shows belongs to no detected hair. Clip the hair to about 1 mm and take it again, "
+                "or give a clipped patch as roi. If it is short already, check um_per_px.",
+            )
 
 
-def unexplained_mm(photo: Photo, hairs: Hairs, roi: Points | None) -> float:
+def unexplained_mm(
+    photo: Photo, hairs: Hairs, roi: Points | None, run_um: int = STRAIGHT_UM
+) -> float:
     """The summed length of the long, thin ridges in `roi` that lie under none of `hairs`."""
     grey = Photo(cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2GRAY), photo.um_per_px)
     view = grey.at(SHAFT_UM_PER_PX)
-    missed = _long_ridges(view.pixels) & ~hair_mask(photo, hairs, view, MARGIN_UM, BURIED_UM)
+    missed = _ridges(view.pixels, run_um) & ~hair_mask(photo, hairs, view, MARGIN_UM, BURIED_UM)
     # Whatever its width, a ridge is half as long as its outline.
     core = cv2.erode(missed.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     rows, columns = np.divmod(np.flatnonzero(missed > core), view.size[0])
@@ -66,14 +69,14 @@ def unexplained_mm(photo: Photo, hairs: Hairs, roi: Points | None) -> float:
     return float(inside(outline, roi).sum()) / 2 * SHAFT_UM_PER_PX / 1000
 
 
-def _long_ridges(grey: Pixels) -> Mask:
-    """Where a line at some bearing stands out from both its flanks all along `STRAIGHT_UM`."""
+def _ridges(grey: Pixels, run_um: int) -> Mask:
+    """Where a line at some bearing stands out from both its flanks all along `run_um`."""
     # Levels under about 10 are mostly noise, which a plain logarithm would magnify.
     steps = (STEPS_PER_E * np.log1p(np.arange(256) / 10)).round().astype(np.uint8)
     shade = cv2.LUT(cv2.GaussianBlur(grey, (0, 0), 0.8), steps)
     contrast = np.zeros_like(shade)
     for signed in (shade, cv2.bitwise_not(shade)):  # dark hair, then pale
-        for line, flanks in _probes():
+        for line, flanks in _probes(run_um):
             depth = cv2.subtract(cv2.erode(signed, flanks), signed)
             held = cv2.erode(depth, line, borderValue=0)
             if held.max() >= FAINTEST:
@@ -82,9 +85,9 @@ def _long_ridges(grey: Pixels) -> Mask:
 
 
 @cache
-def _probes() -> list[tuple[Pixels, Pixels]]:
+def _probes(run_um: int) -> list[tuple[Pixels, Pixels]]:
     """For each bearing, kernels of every other pixel along a line, and of its two flanks."""
-    reach, flank = round(STRAIGHT_UM / SHAFT_UM_PER_PX / 2), round(FLANK_UM / SHAFT_UM_PER_PX)
+    reach, flank = round(run_um / SHAFT_UM_PER_PX / 2), round(FLANK_UM / SHAFT_UM_PER_PX)
     return [
         (_kernel(bearing, reach, 2), _kernel(bearing + np.pi / 2, flank, 2 * flank))
         for bearing in (np.arange(BEARINGS) + 0.5) * np.pi / BEARINGS

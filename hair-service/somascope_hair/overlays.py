@@ -1,14 +1,12 @@
 """The pictures by which a person can judge a result."""
 
-import itertools
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
 
 import cv2
 import numpy as np
 
+from somascope_hair.canvas import Canvas
 from somascope_hair.photo import Photo
 from somascope_hair.schemas import DetectResult, Hair, TrackedHair
 from somascope_hair.skin import NOTICEABLE, SkinMaps
@@ -16,7 +14,7 @@ from somascope_hair.vectors import Points
 from somascope_hair.views import Views
 from somascope_hair.vocabulary import Fate
 from somascope_shared import pictures
-from somascope_shared.arrays import Floats, Indices
+from somascope_shared.arrays import Floats
 from somascope_shared.pictures import Colour, Picture, captioned, side_by_side
 
 FATE_COLOURS: dict[Fate, Colour] = {
@@ -29,72 +27,8 @@ FATE_COLOURS: dict[Fate, Colour] = {
     "uncertain": pictures.YELLOW,
     "out_of_view": pictures.GREY,
 }
-SIDE_PX = (800, 2400)
-"""A picture is drawn at the detector's scale, held between these sizes."""
 MAP_SIDE_PX = 520
 MAP_RANGE = 3 * NOTICEABLE
-FRACTION_BITS = 4
-
-
-@dataclass(frozen=True)
-class Canvas:
-    photo: Photo
-    view: Photo
-
-    @classmethod
-    def of(cls, photo: Photo, side_px: float | None = None) -> Self:
-        longest_um = max(photo.extent_um)
-        side_px = side_px or float(np.clip(longest_um / 13, *SIDE_PX))
-        return cls(photo, photo.at(longest_um / side_px))
-
-    def hair(self, hair: Hair, colour: Colour, label: str | None = None) -> None:
-        """A line along the shaft, and a dot on the root."""
-        path = self._fixed(np.array(hair.path))
-        cv2.polylines(self.view.pixels, [path], False, colour, 2, cv2.LINE_AA, FRACTION_BITS)
-        for radius, shade in ((4, pictures.PAPER), (3, colour)):
-            self._circle(path[0], radius, shade, cv2.FILLED)
-        if label:
-            corner = (path[0] // 2**FRACTION_BITS + (-28, -7)).tolist()
-            cv2.putText(
-                self.view.pixels,
-                label,
-                corner,
-                cv2.FONT_HERSHEY_SIMPLEX,
-                0.4,
-                pictures.PAPER,
-                1,
-                cv2.LINE_AA,
-            )
-
-    def site(self, point: Points, colour: Colour) -> None:
-        """A ring where a hair would be."""
-        self._circle(self._fixed(point), 9, colour, 2)
-
-    def outline(self, polygon: Points | None, colour: Colour = pictures.PAPER) -> None:
-        if polygon is not None:
-            cv2.polylines(
-                self.view.pixels,
-                [self._fixed(polygon)],
-                True,
-                colour,
-                1,
-                cv2.LINE_AA,
-                FRACTION_BITS,
-            )
-
-    def _circle(self, centre: Indices, radius: int, colour: Colour, thickness: int) -> None:
-        cv2.circle(
-            self.view.pixels,
-            centre.tolist(),
-            radius << FRACTION_BITS,
-            colour,
-            thickness,
-            cv2.LINE_AA,
-            FRACTION_BITS,
-        )
-
-    def _fixed(self, points: Points) -> Indices:
-        return np.asarray(self.photo.points_in(self.view, points) * 2**FRACTION_BITS, np.int32)
 
 
 def detection_picture(
@@ -115,8 +49,10 @@ def detection_picture(
 
 def labelled_picture(photo: Photo, hairs: Sequence[Hair], labels: Sequence[str]) -> Picture:
     canvas = Canvas.of(photo)
+    for hair in hairs:
+        canvas.hair(hair, pictures.GREEN)
     for hair, label in zip(hairs, labels, strict=True):
-        canvas.hair(hair, pictures.GREEN, label)
+        canvas.label(hair, pictures.GREEN, label)
     return captioned(canvas.view.pixels, f"{len(hairs)} hairs. A dot marks each root.")
 
 
@@ -132,16 +68,20 @@ def tracking_picture(
     first.outline(views.backward(_border(photos[1])))
     second.outline(views.forward(_border(photos[0])))
     first.outline(roi, pictures.PURPLE)
-    for hair, label in itertools.zip_longest(hairs, labels):
-        colour = FATE_COLOURS[hair.fate if hair.counted else "out_of_view"]
+    colours = [FATE_COLOURS[hair.fate if hair.counted else "out_of_view"] for hair in hairs]
+    for hair, colour in zip(hairs, colours, strict=True):
         for canvas, seen, other, carry in (
             (first, hair.before, hair.after, views.backward),
             (second, hair.after, hair.before, views.forward),
         ):
             if seen:
-                canvas.hair(seen, colour, label)
+                canvas.hair(seen, colour)
             elif other and hair.counted:
                 canvas.site(carry(np.array(other.root)), colour)
+    for hair, colour, label in zip(hairs, colours, labels, strict=False):
+        for canvas, seen in (first, hair.before), (second, hair.after):
+            if seen:
+                canvas.label(seen, colour, label)
     fates = Counter(hair.fate for hair in hairs if hair.counted)
     legend = [
         (f"{fates[fate]} {fate}", colour) for fate, colour in FATE_COLOURS.items() if fates[fate]

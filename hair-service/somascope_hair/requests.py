@@ -16,10 +16,15 @@ TERMINAL_UM = 40.0
 """The width that TrichoScan takes to part vellus from terminal hair."""
 
 
+def words(numbers: str) -> list[str]:
+    """The items of a list of numbers, however it is punctuated."""
+    return re.findall(r"[^\s,;\[\]()]+", numbers)
+
+
 def corners(region: str) -> list[Point]:
     """A region as the corners of a polygon."""
     try:
-        numbers = [float(word) for word in re.findall(r"[^\s,;\[\]()]+", region)]
+        numbers = [float(word) for word in words(region)]
     except ValueError:
         numbers = []
     if all(math.isfinite(number) and abs(number) < 1e6 for number in numbers):

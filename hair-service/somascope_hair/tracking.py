@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from somascope_hair.absence import Visit, lone_verdicts
 from somascope_hair.assignment import assign
 from somascope_hair.correlation.matching import Matches, match
-from somascope_hair.fates import SAME, Verdict, Visit, lone_verdicts, looks_the_same, paired_verdict
+from somascope_hair.fates import SAME, Verdict, looks_the_same, paired_verdict
 from somascope_hair.hairs import CONFIDENT, Hairs
 from somascope_hair.pairing import nearest_pairs
 from somascope_hair.photo import Photo, within

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from somascope_hair.coverage import check_explained, unexplained_mm
+from somascope_hair.coverage import MISSED_MM, check_explained, unexplained_mm
 from somascope_hair.regions import polygon
 from somascope_shared.errors import Refusal
 from tests.hair.scenes import DARK, WHITE, photo_of, scattered, shoot, skin, strands, unclipped
@@ -36,8 +36,17 @@ def test_a_stray_hair_and_clippings_on_furrowed_skin_are_let_through(detector):
     check_explained(photo, found)
 
 
-def test_a_thin_shaft_is_seen_at_every_bearing(detector):
+def test_a_thin_shaft_is_seen_at_every_bearing(easy_hairs):
     for angle in np.linspace(0, np.pi / 2, 11):
         hair = strands([(-1100, -1100)], 2200, width_um=40, angle=angle, buried=0)
         photo = photo_of(shoot(hair, size=(240, 240)))
-        assert unexplained_mm(photo, detector.detect(photo)[:0], None) == pytest.approx(2.2, 0.2)
+        assert unexplained_mm(photo, easy_hairs[0][:0], None) == pytest.approx(2.2, 0.2)
+
+
+def test_thin_curled_hair_is_refused_though_little_of_it_runs_straight(easy_hairs):
+    hairs = scattered(side=4, length_um=2500, width_um=30, angle=np.arange(16), buried=0)
+    curled = replace(hairs, curvature_per_um=np.linspace(0, 1 / 600, 16).clip(max=1 / 1800))
+    photo, nothing = photo_of(shoot(curled, size=(440, 440))), easy_hairs[0][:0]
+    assert unexplained_mm(photo, nothing, None) < MISSED_MM
+    with pytest.raises(Refusal, match="too long or tangled"):
+        check_explained(photo, nothing)

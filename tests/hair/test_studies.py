@@ -1,7 +1,7 @@
 import pytest
 from scipy import stats
 
-from somascope_hair.studies.schemas import VisitFacts, VisitSummary
+from somascope_hair.studies.schemas import CorrectionFacts, VisitFacts, VisitSummary
 from somascope_hair.studies.statistics import Cell, Observation, effects, estimates, subject_means
 from somascope_hair.studies.timepoints import timepoints, visit_order
 
@@ -61,9 +61,10 @@ def test_visits_are_put_in_the_order_they_happened(moments):
     assert visit_order(visits) == list(reversed(range(len(moments))))
 
 
-def test_a_day_number_is_not_taken_for_a_date():
+@pytest.mark.parametrize("time", ["7", "03/04/2026"])
+def test_a_day_number_or_an_ambiguous_date_is_refused_with_an_example(time):
     with pytest.raises(ValueError, match="Give a date"):
-        VisitFacts(**FACTS, time="7", phase="before")
+        VisitFacts(**FACTS, time=time, phase="before")
 
 
 def test_timepoints_count_from_each_subjects_start_and_allow_a_late_visit():
@@ -82,3 +83,8 @@ def test_timepoints_count_from_each_subjects_start_and_allow_a_late_visit():
     ]
     names = [timepoints(visits)[visit.id][1] for visit in visits]
     assert names == ["day 0", "day 7", "day 8", "days 28-30", "day 0", "day 7", "days 28-30"]
+
+
+@pytest.mark.parametrize("root", [[10, 20.5], ["10", "20.5"], ["10,20.5"], "10, 20.5"])
+def test_a_point_may_be_written_like_a_region(root):
+    assert CorrectionFacts(action="add", root=root, tip=(0, 0)).root == (10, 20.5)

@@ -15,7 +15,17 @@ from somascope_hair.tracking import track_by_assignment
 from somascope_shared.errors import Refusal
 from somascope_shared.operations import Run
 from somascope_shared.uploads import Upload
-from tests.hair.scenes import SIDE_PX, png, scattered, shoot, skin, strands, with_length
+from tests.hair.scenes import (
+    SIDE_PX,
+    nearest,
+    photo_of,
+    png,
+    scattered,
+    shoot,
+    skin,
+    strands,
+    with_length,
+)
 
 VIEW_MM2 = (SIDE_PX * 0.012) ** 2
 
@@ -171,3 +181,14 @@ def test_a_change_of_length_that_the_photographs_do_not_show_is_no_change(easy_p
     ]
     assert {verdict.fate for verdict in verdicts} <= {"unchanged", "uncertain"}
     assert sum(verdict.reason == "same_picture" for verdict in verdicts) > 30
+
+
+@pytest.mark.parametrize(("gone", "fate"), [(1, "uncertain"), (12, "removed")])
+def test_a_doubtful_hair_is_removed_only_where_many_plainly_are(detector, gone, fate):
+    hairs = scattered()
+    before, after = photo_of(shoot(hairs)), photo_of(shoot(hairs[np.arange(gone, 25)], seed=1))
+    earlier = detector.detect(before).confident()
+    row = nearest(earlier, hairs.root_um[0] / 12 + SIDE_PX / 2)
+    earlier.confidence[row], earlier.polarity[row] = 0.55, 1
+    tracking = track_by_assignment(before, after, earlier, detector.detect(after), "none")
+    assert [link.verdict.fate for link in tracking.links if link.before == row] == [fate]

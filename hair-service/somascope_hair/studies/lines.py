@@ -10,21 +10,27 @@ from somascope_hair.studies.schemas import (
 )
 from somascope_hair.studies.timepoints import timepoints, visit_order
 
-PAIR_MEASURES = (
-    "cut_efficiency_pct",
-    "length_removed_pct",
-    "stubble_length_um",
-    "growth_rate_um_per_day",
-    "growing_pct",
-    "count_reduction_pct",
-    "count_reduction_from_baseline_pct",
-    "redness_change",
-    "reddened_area_mm2",
-    "pigment_change",
-    "darkened_area_mm2",
-)
-PHOTO_MEASURES = ("density_per_cm2", "terminal_per_cm2", "mean_length_um", "mean_width_um")
-MEASURES = PAIR_MEASURES + PHOTO_MEASURES
+PAIR_MEASURES = {
+    "cut_efficiency_pct": "Cut efficiency, %",
+    "length_removed_pct": "Length removed, %",
+    "stubble_length_um": "Stubble length, µm",
+    "growth_rate_um_per_day": "Growth rate, µm a day",
+    "growing_pct": "Growing hairs, %",
+    "count_reduction_pct": "Count reduction since the last visit, %",
+    "count_reduction_from_baseline_pct": "Count reduction since the first visit, %",
+    "redness_change": "Change in redness, index points",
+    "reddened_area_mm2": "Reddened area, mm²",
+    "pigment_change": "Change in pigment, index points",
+    "darkened_area_mm2": "Darkened area, mm²",
+}
+PHOTO_MEASURES = {
+    "density_per_cm2": "Hairs per cm²",
+    "terminal_per_cm2": "Terminal hairs per cm²",
+    "mean_length_um": "Mean length, µm",
+    "mean_width_um": "Mean width, µm",
+}
+MEASURES = PAIR_MEASURES | PHOTO_MEASURES
+"""Each one's name in tables, and its title in plots."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from somascope_hair.studies.lines import MEASURES
 from somascope_hair.studies.schemas import Effect, Estimate, Report
 from somascope_shared.charts import GREY, SERIES, chart
 
@@ -35,10 +36,12 @@ def _picture(rows: Sequence[Estimate], title: str) -> Figure:
     series = sorted({_series(row) for row in rows})
     height = math.ceil(len(by_measure) / COLUMNS)
     inches = 2.7 * height + 0.9
-    figure = Figure(figsize=(4.2 * COLUMNS, inches), layout="none")
+    figure = Figure(figsize=(4.2 * COLUMNS, inches), layout="none")  # type: ignore[arg-type]
     figure.subplots_adjust(0.06, 0.6 / inches, 0.99, 1 - 0.95 / inches, 0.25, 0.6)
     for place, (measure, estimates) in enumerate(by_measure.items(), 1):
-        _panel(figure.add_subplot(height, COLUMNS, place, title=measure), estimates, series)
+        _panel(
+            figure.add_subplot(height, COLUMNS, place, title=MEASURES[measure]), estimates, series
+        )
     figure.suptitle(title, y=1 - 0.1 / inches)
     handles = [Line2D([], [], **_style(index)) for index in range(len(series))]
     figure.legend(

@@ -73,7 +73,7 @@ def _report(session: Session, request: ReportRequest, run: Run) -> Report:
     days = {line.visit.timepoint: line.day for line in lines}
     table = statistics.subject_means(_observations(lines))
     cells = sorted(
-        table, key=lambda c: (MEASURES.index(c.measure), days[c.timepoint], PHASE_ORDER[c.phase])
+        table, key=lambda c: ([*MEASURES].index(c.measure), days[c.timepoint], PHASE_ORDER[c.phase])
     )
     corrections = (
         select(func.count(HairCorrection.id)).join(HairVisit).filter_by(study_id=request.study_id)

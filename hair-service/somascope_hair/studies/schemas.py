@@ -1,12 +1,21 @@
 """What callers send about a study, and what they get back."""
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
 
-from somascope_hair.requests import Measuring, Region, Scale
+from somascope_hair.requests import Measuring, Region, Scale, words
 from somascope_hair.schemas import Census, Evidence, Hair, HairChange, Registration, SkinChange
 from somascope_hair.vocabulary import Fate, Intervention
 from somascope_shared.operations import Schema
@@ -24,11 +33,21 @@ def _phase(written: object) -> object:
     return PHASE_SPELLINGS.get(letters, letters)
 
 
-def _moment(time: datetime) -> datetime:
-    # A bare number, such as day 7, would otherwise be read as seconds since 1970.
-    if not 1980 <= time.year <= 2200:
-        raise ValueError("Give a date, such as 2026-03-31 or 2026-03-31T14:30")
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+def _moment(written: object, read: Callable[[object], datetime]) -> datetime:
+    with suppress(ValidationError):
+        time = read(written)
+        # A bare number, such as day 7, would otherwise be read as seconds since 1970.
+        if 1980 <= time.year <= 2200:
+            return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    raise ValueError("Give a date, such as 2026-03-31 or 2026-03-31T14:30")
+
+
+def _point(written: object) -> object:
+    """A form may give `x,y`, as it gives a region."""
+    match written:
+        case str(text) | [str(text)]:
+            return words(text)
+    return written
 
 
 def name_key(name: str) -> str:
@@ -39,6 +58,7 @@ def name_key(name: str) -> str:
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Phase = Annotated[Literal["before", "after", "follow_up"], BeforeValidator(_phase)]
 Pixel = Annotated[float, Field(ge=-1, le=1e5)]
+Place = Annotated[tuple[Pixel, Pixel], BeforeValidator(_point)]
 
 
 class StudySettings(Measuring):
@@ -69,7 +89,7 @@ class VisitFacts(Schema):
     site: Name
     """One patch of the subject's skin, such as `left cheek`."""
     product: Name
-    time: Annotated[datetime, AfterValidator(_moment)]
+    time: Annotated[datetime, WrapValidator(_moment)]
     """A date, or a date and time. Without a zone it is taken as UTC."""
     phase: Phase
     """`before` or `after` a treatment, or a `follow_up` with no treatment since the last visit."""
@@ -171,9 +191,10 @@ class CorrectionFacts(Schema):
 
     `hair` alone declares it new, and `earlier_hair` alone declares that one removed.
     """
-    root: tuple[Pixel, Pixel] | None = None
-    """For `add`, as `[x, y]` in this visit's photograph."""
-    tip: tuple[Pixel, Pixel] | None = None
+    root: Place | None = None
+    """For `add`, as `x,y` in pixels of this visit's photograph."""
+    tip: Place | None = None
+    """For `add`, like `root`."""
     author: Name | None = None
     note: str | None = Field(None, max_length=2000)
 

@@ -12,7 +12,6 @@ import numpy as np
 from somascope_hair import measures, records
 from somascope_hair.coverage import check_explained
 from somascope_hair.detection.registry import load_detector
-from somascope_hair.fates import SURE
 from somascope_hair.hairs import CONFIDENT, Hairs
 from somascope_hair.photo import Photo
 from somascope_hair.quality import check_usable
@@ -39,6 +38,8 @@ from somascope_shared.errors import Refusal
 
 LOOK_BACK = 3
 """A visit is tried against this many earlier ones, so that one stray photograph breaks nothing."""
+CONFIRMED = 0.7
+"""The least confidence of a hair that two visits have seen."""
 
 
 def follow(entries: Sequence[Entry], settings: StudySettings) -> list[Entry]:
@@ -187,7 +188,7 @@ def _confirmed(known: Working) -> Hairs:
     """A visit's candidates, sure of those that the visit before it saw too."""
     hairs = as_hairs(known.hairs or {})
     twice = [after for before, after in known.rows if before is not None and after is not None]
-    floor = SURE * np.isin(np.arange(len(hairs)), twice)
+    floor = CONFIRMED * np.isin(np.arange(len(hairs)), twice)
     return replace(hairs, confidence=np.maximum(hairs.confidence, floor))
 
 

@@ -48,7 +48,7 @@ def visit_table(lines: Sequence[Line]) -> bytes:
 def hair_table(session: Session, lines: Sequence[Line]) -> bytes:
     def rows() -> Iterator[list[object]]:
         for line in lines:
-            facts = _facts(line.visit)
+            facts = [*_facts(line.visit), line.visit.id]
             for hair in session.scalar(select(HairVisit.hairs).filter_by(id=line.visit.id)) or ():
                 seen = hair["after"] or {}
                 yield [
@@ -60,6 +60,7 @@ def hair_table(session: Session, lines: Sequence[Line]) -> bytes:
 
     headings = [
         *FACTS,
+        "visit_id",
         "hair",
         "fate",
         "counted",
