@@ -15,7 +15,7 @@ from somascope_shared.operations import SERVICE_NAMES
 
 os.environ.update(thread_limits(1))  # before numpy loads, here and in every peer
 
-from benchmarks.contents import BENCHMARKS, LONG, STANDARD, Benchmark
+from benchmarks.contents import ALL, BENCHMARKS, LONG, STANDARD, Benchmark
 from benchmarks.measuring import Plan
 from benchmarks.reporting import paragraph, say, verdicts
 
@@ -31,7 +31,7 @@ def _listed(title: str, benchmarks: dict[str, Benchmark]) -> str:
     "--only",
     multiple=True,
     type=click.Choice(SERVICE_NAMES),
-    help="The service for operations, peers and largest. Repeat it for several.",
+    help="Where a benchmark goes service by service, take this one. It can be repeated.",
 )
 @click.option("--seed", type=click.IntRange(0), help="For the inputs. By default, a new one.")
 @click.option("--quick", is_flag=True, help="Few repeats and small inputs, to try things.")
@@ -45,7 +45,7 @@ def main(
     seed = secrets.randbelow(1_000_000) if seed is None else seed
     plan, broken = Plan(seed, quick), []
     paragraph(f"{_machine()} Seed {seed}.{' A quick trial: not for figures.' if quick else ''}")
-    for name in BENCHMARKS if everything else names or STANDARD:
+    for name in ALL if everything else names or STANDARD:
         benchmark, began = BENCHMARKS[name], time.monotonic()
         paragraph(f"## {benchmark.heading}")
         paragraph(f"`python -m benchmarks {name}`")
@@ -66,13 +66,15 @@ def main(
 
 
 def _machine() -> str:
-    line = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0]
-    model = line.partition(":")[2].strip() or "a processor"
-    return (
-        f"Measured on {len(os.sched_getaffinity(0))} cores of {model}"
-        f" ({platform.machine()}) under Python {platform.python_version()}, with one compute thread"
-        f" a process. The machine was {psutil.cpu_percent(1):.0f} % busy beforehand."
-    )
+    lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+    facts = {name.strip(): value.strip() for name, _, value in lines}
+    flags = facts.get("flags", "").split()
+    vectors = [name for name in ("avx2", "avx512f", "avx512_bf16") if name in flags]
+    return f"""
+        Measured on {len(os.sched_getaffinity(0))} cores of {facts.get("model name", "a processor")}
+        ({", ".join([platform.machine(), *vectors])}) under Python {platform.python_version()}, with
+        one compute thread a process. The machine was {psutil.cpu_percent(1):.0f} % busy beforehand.
+        """
 
 
 main()

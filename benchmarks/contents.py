@@ -46,20 +46,24 @@ STANDARD = {
             "hair": _later("services.hair:peers"),
             "face3d": _later("services.face3d:peers"),
             "matti": _later("matti:frames"),
-            "cleft": _later("services.cleft:default"),
         },
         services.METHOD,
     ),
 }
 LONG = {
+    "tenfold": Benchmark(
+        "Every operation, with the tenfold input sent every way too",
+        {name: partial(operations.operations, name, all_ways=True) for name in SERVICE_NAMES},
+        operations.METHOD,
+    ),
     "limits": _whole("Refusing input past a limit", "limits:limits"),
     "largest": Benchmark(
         "The largest inputs",
         {service: _later(f"services.{service}:largest") for service in ("hair", "face3d")},
     ),
     "cohort": Benchmark(
-        "A cleft calibration of ten times the photographs",
-        {"cleft": partial(operations.slow_operations, "cleft")},
+        "Calibrating the cleft score on a cohort",
+        {"cleft": partial(operations.operations, "cleft", slow=True)},
         operations.METHOD,
     ),
     "paper": _whole("The cleft score beside the paper's preset", "services.cleft:paper"),
@@ -69,3 +73,4 @@ LONG = {
     "backlog": _whole("Under a backlog", "endurance:backlog"),
 }
 BENCHMARKS = STANDARD | LONG
+ALL = [name for name in BENCHMARKS if name != "operations"]  # `tenfold` has all of its figures

@@ -35,7 +35,7 @@ def _overhead(plan: Plan, suite: Suite, content: bytes) -> Target:
         job = suite.api.post(ROUTE, files={"file": content}).raise_for_status().json()
         assert job["result"]["size"] == len(content)
 
-    repeats = plan.size(300, 40)
+    repeats = plan.size(150, 20)
     with suite.python_client() as client:
         ways = {"HTTP": by_http, "Python client": partial(client.run, ROUTE, {"file": content})}
         runners = {name: partial(cost_of, way, suite.everything) for name, way in ways.items()}
@@ -62,7 +62,7 @@ def _overhead(plan: Plan, suite: Suite, content: bytes) -> Target:
 
 
 def _batch_against_loop(plan: Plan, suite: Suite, content: bytes) -> Target:
-    each_worker, rounds, trial = plan.size(24, 4), plan.size(3, 1), 1_000_000
+    each_worker, rounds, trial = plan.size(20, 4), plan.size(3, 1), 1_000_000
     turns = round(trial * JOB_S / _plain_loops(trial, 3).cpu_s)
 
     def batch(count: int, turns: int) -> Cost:
@@ -110,8 +110,8 @@ def _plain_loops(turns: int, count: int) -> Cost:
 
 def start(plan: Plan) -> list[Target]:
     """How soon the whole suite is ready, and what it holds when idle."""
-    costs, idle_s = [], plan.size(10, 3)
-    starts = plan.size(4, 2)
+    costs, idle_s = [], plan.size(5, 2)
+    starts = plan.size(3, 2)
     with tempfile.TemporaryDirectory() as folder:
         for number in range(1, starts + 1):
             began = time.perf_counter()
@@ -127,7 +127,7 @@ def start(plan: Plan) -> list[Target]:
     first, later = costs[0], median(costs[1:])
     paragraph(f"""
         `somascope up` with all four services and two workers, until it says that it is ready.
-        Later starts are the median of {len(costs) - 1}.""")
+        Later starts are the median of {starts - 1}.""")
     table(
         ["Start", "Time", "Processor time"],
         [

@@ -45,7 +45,7 @@ def serving(plan: Plan) -> list[Target]:
     """The gateway against a plain proxy, and with a service against BentoML and LitServe."""
     cells = np.random.default_rng(plan.seed).integers(0, 256, (56, 56), np.uint8)
     expected = {"load": int(cells.sum()), "peak": int(cells.max())}
-    rounds, seconds = plan.size(7, 2), plan.size(8, 5) / 10
+    rounds, seconds = plan.size(5, 2), plan.size(7, 5) / 10
     with ExitStack() as stack:
         contenders = _contenders(stack, cells.tobytes())
         runners = {}

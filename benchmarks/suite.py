@@ -38,9 +38,12 @@ class Suite(running_suite.RunningSuite):
 
     def settle(self) -> None:
         """Wait for what a start leaves running: fetching weights, compiling and warming up."""
-        running_suite.eventually(lambda: not self.processes("models pull"), within_s=1800)
-        pause = partial(time.sleep, 0.5)
-        running_suite.eventually(lambda: cost_of(pause, self.everything).cpu_s < 0.04, within_s=300)
+
+        def at_rest() -> bool:
+            used = cost_of(partial(time.sleep, 0.5), self.everything)
+            return used.cpu_s < 0.04 and not self.processes("models pull")
+
+        running_suite.eventually(at_rest, within_s=1800)
 
 
 def started(folder: Path, services: str, **settings: object) -> Suite:

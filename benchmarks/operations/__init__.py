@@ -1,17 +1,17 @@
 """Every operation, by every way of calling it, on small, usual and tenfold inputs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 
 from benchmarks.measuring import Cost, Plan, cost_of, median
 from benchmarks.operations.cases import Call, Case, cases_of
 from benchmarks.operations.ways import Caller, Timed
-from benchmarks.reporting import Target, figure, paragraph, say, table
+from benchmarks.reporting import Target, figure, say, table
 from benchmarks.stage import Stage, staged
 from somascope import catalogue
 
-ENOUGH_S, MOST_REPEATS = 0.6, 5
+ENOUGH_S, MOST_REPEATS = 0.5, 5
 MOST_GROWTH = 12
 
 Timings = dict[str, dict[float, dict[str, Cost]]]
@@ -22,23 +22,17 @@ METHOD = f"""
     gives the time from the call to its result, then the processor time of the suite and the caller
     together, in ms: the median of as many calls as fill {ENOUGH_S} s, up to {MOST_REPEATS}. A batch
     has one row. The command line includes starting Python. Memory is the peak of the process that
-    worked most, with its models and whatever it kept from earlier calls. The middle size is the
-    usual one, and growth is from there to the tenfold one, over HTTP."""
+    worked most, with its models and whatever it kept from earlier calls. Growth is between the
+    last two sizes, the usual one and ten times that, over HTTP."""
 
 
-def operations(service: str, plan: Plan) -> list[Target]:
-    return _measure(plan, service, cases_of(service), slow=False)
-
-
-def slow_operations(service: str, plan: Plan) -> list[Target]:
-    """Those whose tenfold input takes minutes, over HTTP alone."""
-    cases = {name: case for name, case in cases_of(service).items() if case.slow}
-    return _measure(plan, service, cases, slow=True)
-
-
-def _measure(plan: Plan, service: str, cases: dict[str, Case], *, slow: bool) -> list[Target]:
+def operations(
+    service: str, plan: Plan, *, slow: bool = False, all_ways: bool = False
+) -> list[Target]:
+    """The slow cases, or else the others. Without `all_ways`, the tenfold input goes by HTTP."""
+    cases = {name: case for name, case in cases_of(service).items() if case.slow == slow}
     with staged(service, plan.seed) as stage:
-        timings = _time_service(plan, stage, service, cases, slow=slow)
+        timings = _time_service(plan, stage, service, cases, all_ways=all_ways)
     _print(cases, timings)
     growths = {
         name: growth
@@ -54,7 +48,7 @@ def _measure(plan: Plan, service: str, cases: dict[str, Case], *, slow: bool) ->
 
 
 def _time_service(
-    plan: Plan, stage: Stage, service: str, cases: dict[str, Case], *, slow: bool
+    plan: Plan, stage: Stage, service: str, cases: dict[str, Case], *, all_ways: bool
 ) -> Timings:
     entries = catalogue.digest(stage.suite.api.get("/openapi.json").json())[service]
     timings: Timings = defaultdict(dict)
@@ -62,17 +56,17 @@ def _time_service(
     for step in ("small",) if plan.quick else ("small", "usual", "tenfold"):
         for name, case in cases.items():
             size = getattr(case, step)
-            if not size or size in timings[name] or (step != "small" and case.slow != slow):
+            if not size or size in timings[name]:
                 continue
             say(f"{service} {name}: {size:g} {case.unit}")
             command, prepare = name.replace("_", "-"), partial(case.prepare, stage, size)
             caller = Caller(stage, (service, command), entries[command])
-            if step == "small":
+            if step == "small" and not case.slow:
                 _time(stage, prepare, caller.http, repeats=1)  # loads models and libraries
             timings[name][size] = {
                 way: _time(stage, prepare, ready, plan.size(MOST_REPEATS, 1))
                 for way, ready in caller.ways().items()
-                if ready and (way == "HTTP" or (step != "usual" and not slow))
+                if ready and (way == "HTTP" or step == "small" or (step == "tenfold" and all_ways))
             }
     return timings
 

@@ -31,7 +31,7 @@ class Case:
     """None where the operation has no input to grow."""
     linear: bool = True
     slow: bool = False
-    """Its tenfold input takes minutes."""
+    """Even its smallest input takes too long for the standard set."""
     queues: str | None = None
     """An internal operation whose work is timed with this one's."""
 

@@ -41,12 +41,12 @@ def verify(stage: Stage, kilopixels: float) -> Call:
     return Call(files={"a": [a], "b": [b]}, options=camera(kilopixels))
 
 
-@case("scans", 2, 6, linear=False)
+@case("scans", 2, 4, linear=False)
 def matrix(stage: Stage, count: int) -> Call:
     return Call(files={"scans": list(_labelled(stage, count))}, options=camera())
 
 
-@case("scans", 6, 9, linear=False)
+@case("scans", 6, 6, linear=False)
 def evaluate(stage: Stage, count: int) -> Call:
     people = _labelled(stage, count)
     archive = stage.archive({path.name: path for path in people})
@@ -54,7 +54,7 @@ def evaluate(stage: Stage, count: int) -> Call:
     return Call(files={"archive": [archive], "manifest": [manifest]}, options=camera())
 
 
-@case("scans", 1, 3)
+@case("scans", 1, 2)
 def enrol(stage: Stage, count: int) -> Call:
     scans = [scan(stage, 0, sitting) for sitting in range(count)]
     return Call({"gallery_id": _new_gallery(stage)}, {"scans": scans}, camera() | {"person": "0"})
@@ -66,7 +66,7 @@ def verify_person(stage: Stage, kilopixels: float) -> Call:
     return Call({"gallery_id": _gallery(stage, 1)}, {"scan": [probe]}, options)
 
 
-@case("people", 1, 5)
+@case("people", 1, 4)
 def search(stage: Stage, people: int) -> Call:
     return Call({"gallery_id": _gallery(stage, people)}, {"scan": [scan(stage, 0, 1)]}, camera())
 

@@ -13,8 +13,12 @@ from somascope_hair.simulation.scenes import shave_pair
 
 UM_PER_PX = 12
 PHOTOGRAPH = ("Mpx", 0.25, 1)
+STUDY = ("visits", 4, 4)
 STUDY_MPX = 0.25
 DIFFERENT_SITES = 3
+
+_filled: dict[tuple[Stage, str, float], str] = {}
+"""The study that an operation last filled at each size. Later cases use it, to save minutes."""
 
 
 def jpeg(pixels: np.ndarray) -> bytes:
@@ -42,7 +46,8 @@ def track(stage: Stage, megapixels: float) -> Call:
 def add_visit(stage: Stage, megapixels: float) -> Call:
     """The second visit of a site, which is tracked from the first."""
     study, (before, after) = _new_study(stage), shave(stage, megapixels)
-    _add(stage, study, before, "before")
+    stage.run(f"/v1/hair/studies/{study}/visits", _facts("before") | {"photograph": before})
+    _filled[stage, "add_visit", megapixels] = study
     return Call({"study_id": study}, {"photograph": [after]}, _facts("after"))
 
 
@@ -58,7 +63,7 @@ def draw_visit(stage: Stage, megapixels: float) -> Call:
     return Call(_tracked_visit(stage, megapixels))
 
 
-@case("visits", 2, 6, queues="analyse_site")
+@case(*STUDY, queues="analyse_site")
 def import_visits(stage: Stage, visits: int) -> Call:
     """Timed until every site has been analysed."""
     study, rows, members = _new_study(stage), [], {}
@@ -72,13 +77,14 @@ def import_visits(stage: Stage, visits: int) -> Call:
         while stage.client.request("GET", f"/v1/hair/studies/{study}").json()["sites_pending"]:
             time.sleep(0.05)
 
+    _filled[stage, "import_visits", visits] = study
     files = {"archive": [stage.archive(members)], "manifest": [stage.manifest(rows)]}
     return Call({"study_id": study}, files, then=analysed)
 
 
-@case("visits", 4, 6)
+@case(*STUDY)
 def report(stage: Stage, visits: int) -> Call:
-    return Call({"study_id": _analysed_study(stage, visits)})
+    return Call({"study_id": _filled[stage, "import_visits", visits]})
 
 
 def _new_study(stage: Stage) -> str:
@@ -91,21 +97,7 @@ def _facts(phase: str, subject: int = 0) -> dict[str, str]:
     return where | {"time": f"2026-03-31T{hour}:00", "phase": phase}
 
 
-def _add(stage: Stage, study: str, photograph: Path, phase: str) -> str:
-    inputs = _facts(phase) | {"photograph": photograph}
-    return stage.client.run(f"/v1/hair/studies/{study}/visits", inputs).result["id"]
-
-
-@cache
 def _tracked_visit(stage: Stage, megapixels: float) -> dict[str, str]:
-    study, (before, after) = _new_study(stage), shave(stage, megapixels)
-    _add(stage, study, before, "before")
-    return {"study_id": study, "visit_id": _add(stage, study, after, "after")}
-
-
-@cache
-def _analysed_study(stage: Stage, visits: int) -> str:
-    call = import_visits.prepare(stage, visits)
-    stage.client.run(f"/v1/hair/studies/{call.ids['study_id']}/import", call.files)
-    call.then()
-    return call.ids["study_id"]
+    study = _filled[stage, "add_visit", megapixels]
+    visits = stage.client.items(f"/v1/hair/studies/{study}/visits")
+    return {"study_id": study, "visit_id": next(v["id"] for v in visits if v["phase"] == "after")}

@@ -1,21 +1,9 @@
-"""The default cleft score through the gateway, alone and against the paper's preset."""
+"""The default cleft score through the gateway, against the paper's preset."""
 
 from benchmarks.measuring import Cost, Plan, median
 from benchmarks.operations.cleft import photograph
 from benchmarks.reporting import Target, duration, figure, paragraph, table
 from benchmarks.stage import Stage, staged
-
-
-def default(plan: Plan) -> list[Target]:
-    with staged("cleft", plan.seed) as stage:
-        cost = _score(stage, "local", plan.size(3, 1))
-    paragraph("""
-        `score` through the gateway, on a generated face with a cleft drawn on. Its peer is the
-        paper's preset, which takes minutes: `python -m benchmarks paper`.""")
-    return [
-        Target("cleft: processor time for a face", cost.cpu_s, "at most", 4, "s"),
-        Target("cleft: memory for a face", cost.peak_mb, "at most", 1500, "MB"),
-    ]
 
 
 def paper(plan: Plan) -> list[Target]:

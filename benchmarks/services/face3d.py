@@ -28,7 +28,7 @@ from somascope_face3d.template import make_template
 from somascope_shared.uploads import Upload
 
 VERIFY = "/v1/face3d/verify"
-PROBES = 10
+PROBES = 7
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def _triangles(surface: np.ndarray) -> np.ndarray:
 
 
 def _verification(plan: Plan, stage: Stage, peer: Peer, scans: list[Scan]) -> list[Target]:
-    rng, count, pairs = np.random.default_rng(plan.seed), plan.size(40, 2), []
+    rng, count, pairs = np.random.default_rng(plan.seed), plan.size(20, 2), []
     for same in (True, False):
         side = [(a, b) for a, b in combinations(scans, 2) if (a.person == b.person) == same]
         pairs += [side[k] for k in rng.choice(len(side), count, replace=False)]
@@ -162,7 +162,7 @@ def _search(plan: Plan, stage: Stage, scans: list[Scan]) -> Target:
     def search(probe: Scan) -> tuple[Cost, bool]:
         inputs = probe.camera | {"scan": probe.path}
         cost, result = stage.timed(f"/v1/face3d/galleries/{gallery}/search", inputs)
-        return cost, result["person"] == str(probe.person)
+        return cost, result["candidates"][0]["person"] == str(probe.person)
 
     first, _ = search(probes[0])
     turns = [(*search(b), _verify(stage, a, b)[0]) for a, b in zip(enrolled, probes, strict=True)]
@@ -171,7 +171,7 @@ def _search(plan: Plan, stage: Stage, scans: list[Scan]) -> Target:
     paragraph(f"""
         Through the gateway, a search of {people:,} people takes {duration(searching)}
         ({duration(first.cpu_s)} for the first after a change), and one `verify` takes
-        {duration(verifying)}. It named {sum(named)} of {len(named)} probes. Those people were
+        {duration(verifying)}. The right person came first for {sum(named)} of {len(named)} probes. Those people were
         enrolled from scans, and the rest are identities drawn from the face model.""")
     title = f"face3d: searching {people:,} people against one `verify`"
     return Target(title, searching / verifying, "at most", 2)

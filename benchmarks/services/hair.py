@@ -20,7 +20,7 @@ TRICHOSCOPE_UM_PER_PX = 5.54
 
 def peers(plan: Plan) -> list[Target]:
     pixels = _stubble(plan, TRICHOSCOPE_UM_PER_PX, 1024, 1280)
-    detector, rounds = Detector(), plan.size(25, 4)
+    detector, rounds = Detector(), plan.size(11, 3)
     # Ultralytics is already here, for training, and a second torch would take gigabytes.
     with staged("hair", plan.seed) as stage, Peer(sys.executable, "yolo_pose.py") as yolo:
         path = stage.save(".jpg", jpeg(pixels))

@@ -1,5 +1,3 @@
-import time
-
 from somascope_bench.operations import SpinRequest, SpinResult
 from somascope_bench.work import turn
 from somascope_shared.operations import Run
@@ -7,6 +5,5 @@ from somascope_shared.operations import Run
 
 def spin(request: SpinRequest, run: Run) -> SpinResult:
     run.files["copy.bin"] = content = request.file.read()
-    began = time.perf_counter()
     turn(request.turns)
-    return SpinResult(size=len(content), seconds=time.perf_counter() - began)
+    return SpinResult(size=len(content))

@@ -11,8 +11,6 @@ class SpinRequest(Schema):
 
 class SpinResult(Schema):
     size: int
-    seconds: float
-    """The wall time that the function itself took."""
 
 
 SERVICE = Service(
