@@ -145,7 +145,14 @@ def models() -> None:
     "--pairs", type=click.IntRange(1), default=8, show_default=True, help="Of each difficulty."
 )
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-def simulate(folder: Path, pairs: int, seed: int) -> None:
+@click.option(
+    "--removed",
+    type=click.FloatRange(0, 0.9),
+    default=0.06,
+    show_default=True,
+    help="The share of hairs that go altogether.",
+)
+def simulate(folder: Path, pairs: int, seed: int, removed: float) -> None:
     """Write easy, medium and hard shave pairs at 12 µm a pixel, with their truth, to FOLDER."""
     from somascope_hair.evaluation.folders import write_pairs
     from somascope_hair.evaluation.pairs import TruePair
@@ -153,7 +160,10 @@ def simulate(folder: Path, pairs: int, seed: int) -> None:
 
     levels = [level for level in DIFFICULTIES for _ in range(pairs)]
     seeds = enumerate(levels, seed * len(levels))
-    write_pairs(folder, (TruePair.simulated(level, *shave_pair(n, level)) for n, level in seeds))
+    write_pairs(
+        folder,
+        (TruePair.simulated(level, *shave_pair(n, level, removed=removed)) for n, level in seeds),
+    )
 
 
 @commands.command()
@@ -162,6 +172,11 @@ def simulate(folder: Path, pairs: int, seed: int) -> None:
 @click.option("--model", default=BUILT_IN_MODEL, show_default=True, help="A registered detector.")
 @quartered_option
 @click.option("--last", type=click.IntRange(1), help="Score only this many photographs, by name.")
+@click.option(
+    "--altered",
+    is_flag=True,
+    help="Track each photograph against zoomed, darkened and tinted copies of itself instead.",
+)
 @click.option(
     "--method",
     "methods",
@@ -186,6 +201,7 @@ def evaluate(
     model: str,
     quartered: bool,
     last: int | None,
+    altered: bool,
     methods: tuple[Method, ...],
     kind: Filter,
     preprocessing: Preprocessing,
@@ -196,6 +212,7 @@ def evaluate(
     from somascope_hair import tracking
     from somascope_hair.detection.registry import load_detector
     from somascope_hair.evaluation import trials
+    from somascope_hair.evaluation.alterations import score_alterations
     from somascope_hair.evaluation.folders import read_pairs
     from somascope_hair.evaluation.roc import draw
     from somascope_hair.labels import read_labelled
@@ -206,9 +223,16 @@ def evaluate(
             raise click.UsageError(
                 "--roc and --wrong-sites need a folder of pairs, with a truth.csv."
             )
-        labelled = read_labelled(folder, um_per_px, quartered=quartered)
-        _print("detection", trials.score_photographs(labelled[-(last or 0) :], detector))
+        labelled = read_labelled(folder, um_per_px, quartered=quartered)[-(last or 0) :]
+        if altered:
+            _print("altered copies", score_alterations(labelled, detector))
+        else:
+            _print("detection", trials.score_photographs(labelled, detector))
         return
+    if altered or last:
+        raise click.UsageError(
+            "--altered and --last need a folder of photographs, with a hairs.csv."
+        )
     detected = trials.detect_pairs(read_pairs(folder, um_per_px), detector)
     trackers: dict[Method, trials.Tracker] = {
         "assignment": tracking.track_by_assignment,

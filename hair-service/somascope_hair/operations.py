@@ -17,7 +17,6 @@ SERVICE = Service(
             request=DetectRequest,
             result=DetectResult,
             function="somascope_hair.jobs:detect",
-            queue="gpu",
         ),
         Operation(
             name="track",
@@ -25,7 +24,6 @@ SERVICE = Service(
             request=TrackRequest,
             result=TrackResult,
             function="somascope_hair.jobs:track",
-            queue="gpu",
             time_limit_s=900,
         ),
         Operation(
@@ -46,7 +44,6 @@ SERVICE = Service(
             result=studies.Visit,
             admit="somascope_hair.studies.store:admit_visit",
             function="somascope_hair.studies.jobs:add_visit",
-            queue="gpu",
             time_limit_s=HOUR_S,
         ),
         Operation(
@@ -86,7 +83,6 @@ SERVICE = Service(
             request=studies.SiteReference,
             result=studies.Analysed,
             function="somascope_hair.studies.jobs:analyse_site",
-            queue="gpu",
             time_limit_s=HOUR_S,
         ),
     ),

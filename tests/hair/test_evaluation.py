@@ -68,6 +68,10 @@ def test_a_folder_of_photographs_is_scored(tmp_path):
     assert figures(evaluate(labelled_folder(tmp_path)).output, "root_f1") == [1, 1]
 
 
+def test_altered_copies_of_a_photograph_are_tallied_as_unchanged(tmp_path):
+    assert figures(evaluate(labelled_folder(tmp_path), "--altered").output, "unchanged") == [25] * 4
+
+
 @pytest.mark.parametrize(
     ("row", "cause"),
     [

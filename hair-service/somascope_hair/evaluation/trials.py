@@ -41,7 +41,7 @@ def detect_pairs(pairs: Iterable[TruePair], detector: Detector) -> list[Trial]:
 
 def score_photographs(labelled: Sequence[Labelled], detector: Detector) -> Table:
     """A refused photograph counts as one in which no hair was found."""
-    scores = defaultdict(list)
+    scores, refused = defaultdict(list), 0
     for truth in labelled:
         photo = truth.photo()
         hairs = detector.detect(photo).confident()
@@ -50,9 +50,10 @@ def score_photographs(labelled: Sequence[Labelled], detector: Detector) -> Table
             check_explained(photo, hairs)
         except Refusal:
             hairs = hairs[np.zeros(len(hairs), bool)]
+            refused += 1
         for name, masked in (("away from edges", True), ("all labels", False)):
             scores[name].append(score_photo(truth, hairs, photo.size, masked=masked))
-    return {name: summarise_photos(each) for name, each in scores.items()}
+    return {name: summarise_photos(each) | {"refused": refused} for name, each in scores.items()}
 
 
 def score_tracker(trials: Sequence[Trial], tracker: Tracker) -> Table:

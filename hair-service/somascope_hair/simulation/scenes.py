@@ -43,8 +43,10 @@ DIFFICULTIES = {
 # fmt: on
 
 
-def shave_pair(seed: int, difficulty: str = "easy", side_px: int = 1024) -> tuple[Shot, Shot]:
-    """One site before and after a shave that misses some hairs and pulls out others.
+def shave_pair(
+    seed: int, difficulty: str = "easy", side_px: int = 1024, removed: float = 0.06
+) -> tuple[Shot, Shot]:
+    """One site before and after a shave that misses some hairs and pulls out a `removed` share.
 
     A few hairs show only afterwards, and so may loose clippings.
     The second photograph's `um_per_px` is its true scale.
@@ -71,7 +73,7 @@ def shave_pair(seed: int, difficulty: str = "easy", side_px: int = 1024) -> tupl
     litter = round(level.clippings_per_mm2 * (site_um / 1000) ** 2)
     return (
         photograph(skin, strands[lot < 0.97], first, rng),
-        photograph(skin, shaved[lot > 0.06].littered(rng, litter), second, rng),
+        photograph(skin, shaved[lot > removed].littered(rng, litter), second, rng),
     )
 
 
