@@ -9,7 +9,9 @@ from fastapi import Depends
 from itsdangerous import BadData, URLSafeSerializer
 from sqlalchemy import ColumnElement, select
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import QueryParams
 from starlette.requests import HTTPConnection
+from starlette.types import Scope
 
 from somascope_shared import keys
 from somascope_shared.backend import Backend
@@ -40,8 +42,8 @@ class Identity:
 
     def require_route(self, method: str, path: str) -> None:
         """A WebSocket counts as a GET among `routes`, but it can send, so it is no mere read."""
-        asked = f"{method.replace('WEBSOCKET', 'GET')} {path}"
-        if self.routes is not None and asked not in self.routes:
+        verb = "GET" if method == "WEBSOCKET" else method
+        if self.routes is not None and f"{verb} {path}" not in self.routes:
             raise forbidden(f"This key or token is only for {', '.join(self.routes)}.")
         if self.read_only and method not in ("GET", "HEAD"):
             raise forbidden("This token may only read.")
@@ -65,18 +67,19 @@ class Access:
             salt="token",
             signer_kwargs={"digest_method": hashlib.sha256},
         )
-        self._cache: dict[tuple[str, str], tuple[float, Key]] = {}
+        self._cache: dict[tuple[str, str], tuple[float, Identity]] = {}
 
-    async def identify(self, connection: HTTPConnection) -> Identity:
-        scheme, _, credential = connection.headers.get("authorization", "").partition(" ")
+    async def identify(self, scope: Scope) -> Identity:
+        header = scope["header_values"].get(b"authorization", b"").decode("latin-1")
+        scheme, _, credential = header.partition(" ")
         credential = credential.strip()
-        if not scheme and "token" in connection.query_params:
-            return await self._from_token(connection.query_params["token"])
+        if not scheme and (token := QueryParams(scope["query_string"]).get("token")) is not None:
+            return await self._from_token(token)
         if scheme.lower() != "bearer" or not credential:
             raise unauthorized("Send your key as `Authorization: Bearer KEY`.")
         if credential.startswith(TOKEN_PREFIX):
             return await self._from_token(credential)
-        return _identity(await self._key("digest", keys.digest(credential)))
+        return await self._key("digest", keys.digest(credential))
 
     async def confirm(self, key_id: str) -> None:
         """Raise if the key has been revoked, or has expired."""
@@ -103,35 +106,34 @@ class Access:
         if time.time() >= expires:
             raise unauthorized("This token or link has expired. Get a new one.")
         return replace(
-            _identity(await self._key("id", key_id)),
+            await self._key("id", key_id),
             scopes=tuple(scopes),
             routes=routes and tuple(routes),
             read_only=read_only,
             is_token=True,
         )
 
-    async def _key(self, column: str, value: str) -> Key:
-        read_at, key = self._cache.get((column, value), (0.0, None))
-        if key is None or time.monotonic() - read_at > KEY_CACHE_S:
-            read_at = time.monotonic()
-            key = await run_in_threadpool(self._read, getattr(Key, column) == value)
-            if key is None:  # never cached, so that wrong keys cannot fill memory
-                raise unauthorized("This key is not known. Check that it was copied whole.")
-            self._cache[column, value] = (read_at, key)
+    async def _key(self, column: str, value: str) -> Identity:
+        trusted_until, identity = self._cache.get((column, value), (0.0, None))
+        if identity is not None and time.monotonic() < trusted_until:
+            return identity
+        read_at = time.monotonic()
+        key = await run_in_threadpool(self._read, getattr(Key, column) == value)
+        if key is None:  # never cached, so that wrong keys cannot fill memory
+            raise unauthorized("This key is not known. Check that it was copied whole.")
         if key.revoked_at is not None:
             raise unauthorized("This key has been revoked. Ask the operator for another.")
-        if key.expires_at is not None and key.expires_at <= now():
+        left_s = KEY_CACHE_S if key.expires_at is None else (key.expires_at - now()).total_seconds()
+        if left_s <= 0:
             raise unauthorized("This key has expired. Ask the operator for another.")
-        return key
+        routes = None if key.routes is None else tuple(key.routes)
+        identity = Identity(key.id, key.project, tuple(key.scopes), routes)
+        self._cache[column, value] = (read_at + min(left_s, KEY_CACHE_S), identity)
+        return identity
 
     def _read(self, which: ColumnElement[bool]) -> Key | None:
         with self._backend.db.read() as session:
             return session.scalar(select(Key).where(which))
-
-
-def _identity(key: Key) -> Identity:
-    routes = None if key.routes is None else tuple(key.routes)
-    return Identity(key.id, key.project, tuple(key.scopes), routes)
 
 
 async def _caller(connection: HTTPConnection) -> Identity:

@@ -1,18 +1,17 @@
 """The gateway, from the outside in: edge, CORS, problems, guard, then a service or a route."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from somascope_gateway.edge import Edge
 from somascope_gateway.guard import Guard
 from somascope_gateway.parts import Parts
-from somascope_gateway.proxy import Proxy
 from somascope_gateway.routes import batches, console, docs, health, jobs, keys, tokens
 from somascope_shared.backend import Backend, get_backend
 from somascope_shared.jobs.submission import VERSION
@@ -35,10 +34,10 @@ TAGS = {
 
 def create_gateway(backend: Backend) -> ASGIApp:
     parts = Parts(backend)
-    guard = Guard(backend, parts.access, Proxy(parts.upstreams, parts.watch), _own_routes(parts))
+    guarded = problems.ProblemMiddleware(Guard(parts, _own_routes(parts)))
     # CORS wraps the problems too, so that a browser may read a 401, a 413 or a 500.
     cors = CORSMiddleware(
-        problems.ProblemMiddleware(guard),
+        guarded,
         allow_origins=backend.settings.cors_origins,
         allow_methods=["*"],
         allow_headers=[
@@ -50,15 +49,21 @@ def create_gateway(backend: Backend) -> ASGIApp:
         ],
         expose_headers=["content-disposition", "location", "retry-after", "x-request-id"],
     )
-    return Edge(cors, parts.upstreams.known)
+
+    def cors_for_browsers(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        from_page = b"origin" in scope.get("header_values", ())
+        return (cors if from_page else guarded)(scope, receive, send)
+
+    return Edge(cors_for_browsers, parts.upstreams.known)
 
 
 def _own_routes(parts: Parts) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        listener = asyncio.create_task(parts.watch.listen())
+        tasks = [asyncio.create_task(run()) for run in (parts.watch.listen, parts.under_way.watch)]
         yield
-        listener.cancel()
+        for task in tasks:
+            task.cancel()
         await parts.upstreams.close()
 
     routes = FastAPI(

@@ -1,13 +1,13 @@
 """The outermost layer: a request id, safe headers, a log line and metrics for every request."""
 
+import functools
 import logging
+import random
 import re
-import secrets
 import time
-from collections.abc import Collection
+from collections.abc import Awaitable, Collection
 
 from prometheus_client import Histogram
-from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from somascope_shared import logs
@@ -21,7 +21,9 @@ REQUEST_SECONDS = Histogram(
     ["route", "status"],
     buckets=(0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 30),
 )
-_CALLERS_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
+_histogram = functools.cache(REQUEST_SECONDS.labels)
+_REQUEST_ID = REQUEST_ID.encode()
+_CALLERS_ID = re.compile(rb"[\w.-]{1,64}")
 _OWN_AREAS = ("jobs", "batches", "keys", "tokens", "links", "audit", "me")
 _ANSWER_STARTS = ("http.response.start", "websocket.http.response.start", "websocket.accept")
 _SAFE_HEADERS = [
@@ -36,28 +38,30 @@ class Edge:
         self._app = app
         self._routes = {f"/v1/{area}" for area in (*services, *_OWN_AREAS)}
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if scope["type"] == "lifespan":
-            return await self._app(scope, receive, send)
-        offered = Headers(scope=scope).get(REQUEST_ID, "")
-        request_id = offered if _CALLERS_ID.fullmatch(offered) else secrets.token_hex(12)
-        logs.request_id.set(request_id)
+            return self._app(scope, receive, send)
+        headers = scope["header_values"] = dict(scope["headers"])  # searched once, for all layers
+        request_id = headers.get(_REQUEST_ID)
+        if request_id is None or not _CALLERS_ID.fullmatch(request_id):
+            request_id = b"%024x" % random.getrandbits(96)
+        logs.request_id.set(request_id.decode())
         began = time.perf_counter()
 
-        async def stamping(message: Message) -> None:
+        def stamping(message: Message) -> Awaitable[None]:
             if message["type"] in _ANSWER_STARTS:
-                stamp = (REQUEST_ID.encode(), request_id.encode())
+                stamp = (_REQUEST_ID, request_id)
                 message["headers"] = [*message.get("headers", ()), stamp, *_SAFE_HEADERS]
                 self._record(scope, message.get("status", 101), time.perf_counter() - began)
-            await send(message)
+            return send(message)
 
-        return await self._app(scope, receive, stamping)
+        return self._app(scope, receive, stamping)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         # The rest of a path can name a subject.
         route = "/".join(scope["path"].split("/", 3)[:3])
         route = route if route in self._routes else "other"
-        REQUEST_SECONDS.labels(route, status).observe(seconds)
+        _histogram(route, status).observe(seconds)
         level = logging.INFO if status >= 400 and route != "other" else logging.DEBUG
         if log.isEnabledFor(level):
             facts = {"method": scope.get("method"), "route": route, "status": status}

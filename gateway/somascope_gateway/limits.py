@@ -5,8 +5,7 @@ import time
 from dataclasses import dataclass
 
 from redis import RedisError
-from starlette.requests import HTTPConnection
-from starlette.types import Message, Receive
+from starlette.types import Message, Receive, Scope
 
 from somascope_shared.backend import Backend
 from somascope_shared.errors import Problem, TooLarge
@@ -61,33 +60,32 @@ class RateLimit:
         return max(0, min(self._block, self._limit - int(drawn) + self._block))
 
 
-def limit_body(
-    settings: Settings, connection: HTTPConnection, receive: Receive, *, proxied: bool
-) -> Receive:
+def limit_body(settings: Settings, scope: Scope, receive: Receive) -> Receive:
     """Refuse a body by its stated length, or else as soon as too much of it has arrived."""
-    is_form = connection.headers.get("content-type", "").lower().startswith("multipart/form-data")
-    if not proxied:
+    headers = scope["header_values"]
+    if scope["service"] is None:
         limit_mb = MAX_OWN_BODY_MB
-    elif not is_form:
+    elif not headers.get(b"content-type", b"").lower().startswith(b"multipart/form-data"):
         limit_mb = settings.max_body_mb
-    elif connection.scope["path"].endswith("/batch"):
+    elif scope["path"].endswith("/batch"):
         limit_mb = settings.max_batch_mb
     else:
         limit_mb = settings.max_upload_mb
+    if b"content-length" in headers:
+        _check_size(int(headers[b"content-length"]), limit_mb)
+        return receive
     received = 0
-
-    def check(size: int) -> None:
-        if size > limit_mb * MEGABYTE:
-            raise TooLarge(f"This request may send {limit_mb:,} MB at most. Send less at once.")
 
     async def counting() -> Message:
         nonlocal received
         message = await receive()
         received += len(message.get("body", b""))
-        check(received)
+        _check_size(received, limit_mb)
         return message
 
-    if "content-length" in connection.headers:
-        check(int(connection.headers["content-length"]))
-        return receive
     return counting
+
+
+def _check_size(size: int, limit_mb: int) -> None:
+    if size > limit_mb * MEGABYTE:
+        raise TooLarge(f"This request may send {limit_mb:,} MB at most. Send less at once.")

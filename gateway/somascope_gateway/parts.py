@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from somascope_gateway.access import Access
+from somascope_gateway.revocation import UnderWay
 from somascope_gateway.upstreams import Upstreams
 from somascope_gateway.waiting import JobWatch
 from somascope_shared.backend import Backend
@@ -14,6 +15,7 @@ class Parts:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.access = Access(backend)
+        self.under_way = UnderWay(self.access)
         self.upstreams = Upstreams(backend.settings)
         self.watch = JobWatch(backend)
 

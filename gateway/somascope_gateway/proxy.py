@@ -1,18 +1,18 @@
 """Passing a request to its service and the answer back, streaming both ways."""
 
 import asyncio
-import functools
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import Coroutine
 from typing import Any
 
 import aiohttp
-from starlette.requests import HTTPConnection, Request
+from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.types import Receive, Scope, Send
 from yarl import URL
 
 from somascope_gateway.upstreams import Replica, Upstreams, unreachable
 from somascope_gateway.waiting import JobWatch
+from somascope_gateway.wire import Broken, Wire
 from somascope_shared import logs
 from somascope_shared.errors import Problem
 from somascope_shared.web import internal
@@ -28,13 +28,13 @@ ANSWER_HEADERS = {
     b"location",
     b"retry-after",
 }
-SMALL_BYTES = 64 * 1024  # up to here, one piece is faster than a stream
-
-Reach = Callable[[Callable[[Replica], Awaitable[Any]]], Awaitable[Any]]
+JOB = internal.JOB.encode()
+SMALL_BYTES = 64 * 1024  # up to here, an answer in one piece is faster than a stream
+_OURS = f"{internal.PROJECT}: %s\r\n{internal.REQUEST_ID}: %s\r\n"
 
 
 class Proxy:
-    """Plain ASGI on aiohttp, which costs a tenth of FastAPI with httpx."""
+    """Serves a request whose scope the guard has given a `service` and an `identity`."""
 
     def __init__(self, upstreams: Upstreams, watch: JobWatch) -> None:
         self._upstreams, self._watch = upstreams, watch
@@ -44,69 +44,83 @@ class Proxy:
         return area if area in self._upstreams.known else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        service = str(self.service_of(scope["path"]))
-        reach = functools.partial(self._upstreams.reach, service)
+        if scope["type"] == "websocket":
+            return await _relay_websocket(self._upstreams, scope, receive, send)
+        replica, wire = await self._upstreams.reach(scope["service"], Replica.wire)
+        all_sent = False
         try:
-            if scope["type"] == "websocket":
-                await _relay_websocket(reach, scope, receive, send)
-            elif job_id := await _relay_http(reach, Request(scope, receive), send):
-                answer = await self._watch.answer_submission(HTTPConnection(scope), job_id)
-                await answer(scope, receive, send)
-        except aiohttp.WSServerHandshakeError as refusal:
-            raise _handshake_problem(refusal) from None
-        except aiohttp.ClientError as error:
-            cause = error.__cause__
-            raise cause if isinstance(cause, Problem) else unreachable(service) from None
+            all_sent = await _pass_request(replica, wire, scope, receive)
+            job_id = await _pass_answer(wire, scope, receive, send)
+        except Broken:
+            raise unreachable(scope["service"]) from None
+        finally:
+            replica.release(wire, all_sent=all_sent)
+        if job_id:
+            answer = await self._watch.answer_submission(HTTPConnection(scope), job_id.decode())
+            await answer(scope, receive, send)
+        return None
 
 
-def _target(replica: Replica, scope: Scope) -> URL:
-    query = scope["query_string"]
-    target = scope["raw_path"] + (b"?" + query if query else b"")
-    return URL(replica.origin + target.decode("latin-1"), encoded=True)
+def _target(scope: Scope) -> bytes:
+    path: bytes = scope["raw_path"]
+    return b"%s?%s" % (path, scope["query_string"]) if scope["query_string"] else path
 
 
-def _headers(scope: Scope) -> dict[str, str]:
-    passed = {k.decode(): v.decode("latin-1") for k, v in scope["headers"] if k in REQUEST_HEADERS}
-    passed[internal.PROJECT] = scope["identity"].project
-    passed[internal.REQUEST_ID] = logs.request_id.get() or ""
-    return passed
-
-
-async def _relay_http(reach: Reach, request: Request, send: Send) -> str | None:
-    """Relay one exchange. If the service queued a job, give its id instead of answering."""
-    body: bytes | AsyncIterator[bytes]
-    chunked = "transfer-encoding" in request.headers
-    if chunked or int(request.headers.get("content-length", 0)) > SMALL_BYTES:
-        body = request.stream()
-    else:
-        body = await request.body()
-    answer: aiohttp.ClientResponse = await reach(
-        lambda replica: replica.session.request(
-            request.method,
-            _target(replica, request.scope),
-            headers=_headers(request.scope),
-            data=body or None,
-            allow_redirects=False,
-        )
+async def _pass_request(replica: Replica, wire: Wire, scope: Scope, receive: Receive) -> bool:
+    """False if the service answered before it had the whole body."""
+    headers = scope["header_values"]
+    chunked = b"transfer-encoding" in headers
+    unsent = b"%s %s HTTP/1.1\r\n%s%s%s%s\r\n" % (
+        scope["method"].encode(),
+        _target(scope),
+        replica.head,
+        (_OURS % (scope["identity"].project, logs.request_id.get())).encode(),
+        b"".join([b"%s: %s\r\n" % pair for pair in headers.items() if pair[0] in REQUEST_HEADERS]),
+        b"transfer-encoding: chunked\r\n" if chunked else b"",
     )
-    async with answer:
-        if internal.JOB in answer.headers:
-            return answer.headers[internal.JOB]
-        headers = [(k.lower(), v) for k, v in answer.raw_headers if k.lower() in ANSWER_HEADERS]
-        start = {"type": "http.response.start", "status": answer.status, "headers": headers}
-        if answer.content_length is not None and answer.content_length <= SMALL_BYTES:
-            whole = await answer.read()
-            await send(start)
-            await send({"type": "http.response.body", "body": whole})
-        else:
-            await send(start)
-            await _until_either(_stream(answer, send), _disconnection(request.receive))
+    while not wire.status:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        body, more = message["body"], message["more_body"]
+        if chunked:
+            body = b"%x\r\n%s\r\n" % (len(body), body) if body else b""
+            body += b"" if more else b"0\r\n\r\n"
+        wire.write(unsent + body)
+        if not more:
+            return True
+        unsent = b""
+        await wire.drain()
+    return False
+
+
+async def _pass_answer(wire: Wire, scope: Scope, receive: Receive, send: Send) -> bytes | None:
+    """If the service queued a job, give its id instead of answering."""
+    while not wire.status:
+        await wire.change()
+    headers = dict(wire.headers)
+    if JOB in headers:
+        return headers[JOB]
+    passed = [pair for pair in wire.headers if pair[0] in ANSWER_HEADERS]
+    start = {"type": "http.response.start", "status": wire.status, "headers": passed}
+    bodiless = scope["method"] == "HEAD"
+    if wire.whole or bodiless or int(headers.get(b"content-length", SMALL_BYTES)) < SMALL_BYTES:
+        while not (wire.whole or bodiless):
+            await wire.change()
+        await send(start)
+        await send({"type": "http.response.body", "body": wire.take_body()})
+    else:
+        await send(start)
+        await _until_either(_stream(wire, send), _disconnection(receive))
     return None
 
 
-async def _stream(answer: aiohttp.ClientResponse, send: Send) -> None:
-    async for chunk in answer.content.iter_any():
-        await send({"type": "http.response.body", "body": chunk, "more_body": True})
+async def _stream(wire: Wire, send: Send) -> None:
+    while wire.has_body or not wire.whole:
+        if wire.has_body:
+            await send({"type": "http.response.body", "body": wire.take_body(), "more_body": True})
+        else:
+            await wire.change()
     await send({"type": "http.response.body"})
 
 
@@ -115,7 +129,17 @@ async def _disconnection(receive: Receive) -> None:
         pass
 
 
-async def _relay_websocket(reach: Reach, scope: Scope, receive: Receive, send: Send) -> None:
+async def _relay_websocket(
+    upstreams: Upstreams, scope: Scope, receive: Receive, send: Send
+) -> None:
+    async def connect(replica: Replica) -> aiohttp.ClientWebSocketResponse:
+        url = URL(f"{replica.origin}{_target(scope).decode('latin-1')}", encoded=True)
+        headers = {
+            internal.PROJECT: scope["identity"].project,
+            internal.REQUEST_ID: logs.request_id.get() or "",
+        }
+        return await replica.session.ws_connect(url, headers=headers)
+
     async def inward() -> None:
         while (message := await receive())["type"] == "websocket.receive":
             if message.get("bytes") is not None:
@@ -132,18 +156,15 @@ async def _relay_websocket(reach: Reach, scope: Scope, receive: Receive, send: S
         await send({"type": "websocket.close", "code": code, "reason": reason})
 
     await receive()  # the request to connect
-    service: aiohttp.ClientWebSocketResponse = await reach(
-        lambda replica: replica.session.ws_connect(_target(replica, scope), headers=_headers(scope))
-    )
+    try:
+        _, service = await upstreams.reach(scope["service"], connect)
+    except aiohttp.WSServerHandshakeError as refusal:
+        if refusal.headers and WEBSOCKET_PROBLEM in refusal.headers:
+            raise Problem.from_document(json.loads(refusal.headers[WEBSOCKET_PROBLEM])) from None
+        raise Problem(404, "not_found", "There is no WebSocket at this path.") from None
     async with service:
         await send({"type": "websocket.accept"})
         await _until_either(inward(), outward())
-
-
-def _handshake_problem(refusal: aiohttp.WSServerHandshakeError) -> Problem:
-    if refusal.headers and WEBSOCKET_PROBLEM in refusal.headers:
-        return Problem.from_document(json.loads(refusal.headers[WEBSOCKET_PROBLEM]))
-    return Problem(404, "not_found", "There is no WebSocket at this path.")
 
 
 async def _until_either(*steps: Coroutine[Any, Any, None]) -> None:

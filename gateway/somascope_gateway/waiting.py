@@ -3,18 +3,20 @@
 import asyncio
 import re
 import time
-from collections import defaultdict
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
 
 from redis import RedisError
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import selectinload, undefer
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
 from somascope_gateway.access import Identity
 from somascope_shared.backend import Backend
-from somascope_shared.errors import Problem
+from somascope_shared.errors import NotFound, Problem
 from somascope_shared.jobs import signals
 from somascope_shared.jobs.views import AnyJob, view_job
 from somascope_shared.tables.jobs import OPEN, Job
@@ -22,7 +24,13 @@ from somascope_shared.tables.jobs import OPEN, Job
 SUBMISSION_WAIT_S = 30
 MAX_WAIT_S = 600
 RECHECK_S = 1  # announcements only speed things up; the record is what counts
+FIRST_LOOK_S = 0.1  # a new job has rarely ended already, but a repeated request's may have
 _WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d+(?:\.\d+)?)', re.IGNORECASE | re.ASCII)
+_WHOLE_JOB = (
+    select(Job)
+    .where(Job.id == bindparam("job_id"))
+    .options(undefer(Job.result), selectinload(Job.files))
+)
 
 
 def preferred_wait_s(connection: HTTPConnection, default_s: float) -> float:
@@ -33,52 +41,77 @@ def preferred_wait_s(connection: HTTPConnection, default_s: float) -> float:
     return 0 if "respond-async" in prefer.lower() else default_s
 
 
+async def _pause(waiter: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await waiter.wait()
+    waiter.clear()
+
+
 class JobWatch:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._waiters: dict[str, set[asyncio.Event]] = defaultdict(set)
+        self._waiters: dict[tuple[str, str], set[asyncio.Event]] = defaultdict(set)
+        self._lately_ended: deque[str] = deque(maxlen=256)
 
     async def listen(self) -> None:
         """Wake the waiters of each announced job, for as long as the gateway runs."""
         while True:
             with suppress(RedisError):
                 async with self._backend.async_redis.pubsub() as subscription:
-                    await subscription.subscribe(signals.CHANGES)
+                    await subscription.subscribe(signals.CHANGES, signals.ENDINGS)
                     while True:
                         if message := await subscription.get_message(True, timeout=RECHECK_S):
-                            for waiter in self._waiters.get(message["data"].decode(), ()):
-                                waiter.set()
+                            self._wake(message["channel"].decode(), message["data"].decode())
             await asyncio.sleep(RECHECK_S)
 
-    async def follow(
-        self, caller: Identity, job_id: str, for_s: float = float("inf")
-    ) -> AsyncIterator[AnyJob]:
-        """The job now, then at least every second, until it ends or the time is up."""
-        deadline, waiter = time.monotonic() + for_s, asyncio.Event()
-        self._waiters[job_id].add(waiter)
+    def _wake(self, channel: str, job_id: str) -> None:
+        if channel == signals.ENDINGS:
+            self._lately_ended.append(job_id)
+        for waiter in self._waiters.get((channel, job_id), ()):
+            waiter.set()
+
+    @contextmanager
+    def _woken_by(self, job_id: str, *channels: str) -> Iterator[asyncio.Event]:
+        waiter, keys = asyncio.Event(), [(channel, job_id) for channel in channels]
+        for key in keys:
+            self._waiters[key].add(waiter)
         try:
+            yield waiter
+        finally:
+            for key in keys:
+                self._waiters[key].discard(waiter)
+                if not self._waiters[key]:
+                    del self._waiters[key]
+
+    async def follow(self, caller: Identity, job_id: str) -> AsyncIterator[AnyJob]:
+        """The job now, then as it changes and at least every second, until it ends."""
+        with self._woken_by(job_id, signals.CHANGES, signals.ENDINGS) as waiter:
             while True:
-                waiter.clear()
                 yield (job := await run_in_threadpool(self.read, caller, job_id))
+                if job.status not in OPEN:
+                    return
+                await _pause(waiter, RECHECK_S)
+
+    async def wait(
+        self, caller: Identity, job_id: str, for_s: float, *, just_queued: bool = False
+    ) -> AnyJob:
+        """The job once it has ended, or as it is when the time is up."""
+        deadline = time.monotonic() + for_s
+        with self._woken_by(job_id, signals.ENDINGS) as waiter:
+            if just_queued and job_id not in self._lately_ended:
+                await _pause(waiter, min(for_s, FIRST_LOOK_S))
+            while True:
+                job = await run_in_threadpool(self.read, caller, job_id)
                 left_s = deadline - time.monotonic()
                 if job.status not in OPEN or left_s <= 0:
-                    return
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(waiter.wait(), min(left_s, RECHECK_S))
-        finally:
-            self._waiters[job_id].discard(waiter)
-            if not self._waiters[job_id]:
-                del self._waiters[job_id]
-
-    async def wait(self, caller: Identity, job_id: str, for_s: float) -> AnyJob:
-        async for job in self.follow(caller, job_id, for_s):  # noqa: B007 - only the last counts
-            pass
-        return job
+                    return job
+                await _pause(waiter, min(left_s, RECHECK_S))
 
     async def answer_submission(self, connection: HTTPConnection, job_id: str) -> Response:
         """200 with the result, 202 if the job outlasts the wait, or else the job's problem."""
         wait_s = preferred_wait_s(connection, SUBMISSION_WAIT_S)
-        job = await self.wait(connection.scope["identity"], job_id, wait_s)
+        job = await self.wait(connection.scope["identity"], job_id, wait_s, just_queued=True)
         if job.status == "cancelled":
             raise Problem(409, "cancelled", "The job was cancelled meanwhile.", id=job.id)
         if job.error is not None:
@@ -93,7 +126,9 @@ class JobWatch:
 
     def read(self, caller: Identity, job_id: str) -> AnyJob:
         with self._backend.db.read() as session:
-            job = Job.find(session, caller.project, job_id)
+            job = session.scalars(_WHOLE_JOB, {"job_id": job_id}).unique().first()
+            if job is None or job.project != caller.project:
+                raise NotFound(Job.kind)
             caller.require(job.service)
             running = [job.id] if job.status == "running" else []
             return view_job(job, signals.progress_of(self._backend.redis, running).get(job.id, 0))

@@ -106,6 +106,42 @@ def test_a_stream_flows_as_it_is_made_and_ends_when_the_caller_leaves(api):
     eventually(lambda: api.get("/v1/toy/seen").json()["open_streams"] == 0)
 
 
+def test_a_refusal_that_comes_before_a_long_body_ends_leaves_the_next_request_sound(api):
+    for _ in range(2):
+        problem(api.post("/v1/toy/nowhere", content=iter([bytes(100_000)] * 200)), 404, "not_found")
+        assert api.head("/v1/toy/seen").status_code == 200
+        assert api.post("/v1/toy/echo", content=b"next").content == b"next"
+
+
+def test_a_caller_that_does_not_read_holds_back_the_service_and_fills_no_memory(suite, api):
+    [gateway] = suite.processes("server gateway")
+    before = gateway.memory_info().rss
+    with api.stream("GET", "/v1/toy/flood") as answer:
+        time.sleep(0.5)
+        assert gateway.memory_info().rss - before < 20_000_000
+        assert sum(map(len, answer.iter_bytes())) == 200_000_000
+
+
+def test_an_answer_that_breaks_off_is_never_passed_on_as_whole(api):
+    with pytest.raises(httpx.RemoteProtocolError):
+        api.get("/v1/toy/flood?breaking=true")
+
+
+def test_a_direct_route_gets_its_project_and_path_and_answers_with_problems(suite):
+    lab = suite.lab("toy", project="lab-direct")
+    assert lab.post("/v1/toy/quick/a%20b", content=b"!").text == "lab-direct a b !"
+    problem(lab.post("/v1/toy/quick/unknown"), 404, "not_found")
+    problem(lab.get("/v1/toy/quick/a"), 405, "method_not_allowed")
+    assert "/v1/toy/quick/{name}" in lab.get("/openapi.json").json()["paths"]
+
+
+def test_json_sent_as_a_form_is_told_which_header_it_lacks(api):
+    answer = api.post("/v1/toy/json", data={"a": "1"})
+    assert (
+        "Content-Type: application/json" in problem(answer, 415, "unsupported_media_type")["detail"]
+    )
+
+
 def test_websockets_are_relayed_with_their_refusals_and_close_codes(suite):
     with socket(suite, key=KEY) as line:
         line.send(b"abc")

@@ -156,7 +156,7 @@ def cancel_job(gateway: Gateway, caller: Caller, job_id: str) -> AnyJob:
     with gateway.backend.db.write() as session:
         _find(session, caller, job_id)
         lifecycle.cancel(session, Job.id == job_id)
-    signals.announce(gateway.backend.redis, job_id)
+    signals.announce_ending(gateway.backend.redis, job_id)
     return gateway.watch.read(caller, job_id)
 
 
@@ -165,4 +165,4 @@ def delete_job(gateway: Gateway, caller: Caller, job_id: str) -> None:
     """Stops it if it is open, and removes its inputs and results."""
     with gateway.backend.erasing() as session:
         session.delete(_find(session, caller, job_id))
-    signals.announce(gateway.backend.redis, job_id)
+    signals.announce_ending(gateway.backend.redis, job_id)

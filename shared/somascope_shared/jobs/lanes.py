@@ -4,6 +4,7 @@ Anyone may feed a lane at any time. A job that is fed twice runs once, because c
 conditional, and one that Redis loses is still `queued` in the record and is fed again.
 """
 
+import functools
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,7 +14,7 @@ from redis import Redis, RedisError
 from rq import Queue
 from rq.exceptions import DequeueTimeout
 from rq.serializers import JSONSerializer
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from somascope_shared.backend import Backend
 from somascope_shared.tables.jobs import Job
@@ -22,6 +23,13 @@ DEPTH = 4  # enough that no worker waits to be fed, few enough that a newcomer i
 LAST_FED = "somascope:last-fed"
 NO_FUNCTION = "somascope.job"  # only the id travels; the worker finds the rest in the record
 KINDS = ("single", "batch", "help")
+
+_NEXT_PROJECT = (
+    select(Job.project, Job.id)
+    .where(Job.status == "queued", Job.lane == bindparam("lane"), Job.project > bindparam("after"))
+    .order_by(Job.project, Job.id)
+    .limit(DEPTH)
+)
 
 
 class Lane(NamedTuple):
@@ -42,8 +50,18 @@ class Lane(NamedTuple):
         return cls(*name.split("."))
 
 
+@functools.cache  # a new one asks Redis for its version
 def queue(redis: Redis, lane: str) -> Queue:
     return Queue(lane, connection=redis, serializer=JSONSerializer)
+
+
+def offer(backend: Backend, job: Job) -> None:
+    """Send a new job on its way. In an empty lane it has nobody to take turns with."""
+    with suppress(RedisError):
+        if (rq_queue := queue(backend.redis, job.lane)).is_empty():
+            rq_queue.enqueue_call(NO_FUNCTION, job_id=job.id)
+        else:
+            feed(backend, job.lane)
 
 
 def feed(backend: Backend, lane: str) -> None:
@@ -54,7 +72,7 @@ def feed(backend: Backend, lane: str) -> None:
         if len(waiting) >= DEPTH:
             return
         backlog = _backlog(backend, lane, waiting)
-        if not backlog:
+        if not any(backlog.values()):
             return
         stamps = backend.redis.hmget(LAST_FED, list(backlog))
         last_fed = {p: float(stamp or 0) for p, stamp in zip(backlog, stamps, strict=True)}
@@ -103,16 +121,11 @@ def any_waiting(redis: Redis, lanes: Sequence[str]) -> bool:
 
 def _backlog(backend: Backend, lane: str, waiting: list[str]) -> dict[str, list[str]]:
     """Each project's oldest queued jobs that are not in RQ yet."""
-    queued = select(Job.project, Job.id).where(
-        Job.status == "queued", Job.lane == lane, Job.id.not_in(waiting)
-    )
     backlog: dict[str, list[str]] = {}
     project = ""
-    with backend.db.read() as session:
+    with backend.db.engine.connect() as connection:
         # One index seek a project, however long the backlog is.
-        while rows := session.execute(
-            queued.where(Job.project > project).order_by(Job.project, Job.id).limit(DEPTH)
-        ).all():
+        while rows := connection.execute(_NEXT_PROJECT, {"lane": lane, "after": project}).all():
             project = rows[0].project
-            backlog[project] = [row.id for row in rows if row.project == project]
+            backlog[project] = [id_ for own, id_ in rows if own == project and id_ not in waiting]
     return backlog

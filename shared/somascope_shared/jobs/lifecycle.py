@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, select, update
 from sqlalchemy.orm import Session
 
 from somascope_shared.errors import Problem
@@ -19,21 +19,27 @@ CRASHED = Problem(
 )
 
 
+# Built once: SQLAlchemy takes longer to build a statement than SQLite takes to run it.
+_CLAIM = (
+    update(Job)
+    .where(Job.id == bindparam("job_id"), Job.status == "queued")
+    .values(status="running", attempt=Job.attempt + 1, started_at=bindparam("now"))
+    .returning(Job)
+    .execution_options(synchronize_session=False)
+)
+_HELD = select(Job).where(
+    Job.id == bindparam("job_id"), Job.status == "running", Job.attempt == bindparam("attempt")
+)
+
+
 def claim(session: Session, job_id: str) -> Job | None:
     """Start a queued job. None if it was cancelled, deleted or taken by another worker."""
-    return session.scalar(
-        update(Job)
-        .where(Job.id == job_id, Job.status == "queued")
-        .values(status="running", attempt=Job.attempt + 1, started_at=now())
-        .returning(Job)
-    )
+    return session.scalar(_CLAIM, {"job_id": job_id, "now": now()})
 
 
 def held(session: Session, job_id: str, attempt: int) -> Job | None:
     """The job, if this attempt is still the one that may finish it."""
-    return session.scalar(
-        select(Job).where(Job.id == job_id, Job.status == "running", Job.attempt == attempt)
-    )
+    return session.scalar(_HELD, {"job_id": job_id, "attempt": attempt})
 
 
 def fail(job: Job, problem: Problem) -> None:

@@ -5,8 +5,8 @@ from contextlib import contextmanager, suppress
 
 from redis import Redis, RedisError
 
-CHANGES = "somascope:job-changes"
-"""The channel on which the id of a job is published when its status or progress changes."""
+CHANGES, ENDINGS = "somascope:job-changes", "somascope:job-endings"
+"""The channels on which a job's id is published as it makes progress, and as it stops."""
 LEASE_S = 4
 PARTS_KEPT_S = 3600
 
@@ -31,17 +31,17 @@ def models_key(service: str) -> str:
     return f"somascope:models:{service}"
 
 
-def announce(redis: Redis, *job_ids: str) -> None:
-    """Wake whoever waits for these jobs. They also look by themselves every second."""
-    with suppress(RedisError), redis.pipeline(transaction=False) as pipeline:
-        for job_id in job_ids:
-            pipeline.publish(CHANGES, job_id)
-        pipeline.execute()
+def announce_ending(redis: Redis, job_id: str) -> None:
+    """Wake whoever waits for this job. They also look by themselves every second."""
+    with suppress(RedisError):
+        redis.publish(ENDINGS, job_id)
 
 
 def renew_lease(redis: Redis, job_id: str, progress: float) -> None:
-    with suppress(RedisError):
-        redis.set(lease_key(job_id), progress, ex=LEASE_S)
+    with suppress(RedisError), redis.pipeline(transaction=False) as pipeline:
+        pipeline.set(lease_key(job_id), progress, ex=LEASE_S)
+        pipeline.publish(CHANGES, job_id)
+        pipeline.execute()
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import TypeVar
 
-from sqlalchemy import func, inspect, select
+from sqlalchemy import bindparam, func, inspect, select
 from sqlalchemy.orm import Session
 
 from somascope_shared import logs
@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 
 VERSION = version("somascope")
 Kind = TypeVar("Kind", bound=Submission)
+
+_QUEUED = select(func.count()).where(Job.project == bindparam("project"), Job.status == "queued")
 
 
 def submit(
@@ -44,7 +46,7 @@ def submit(
             require_queue_room(backend, session, project, 1)
             admit(session, job, request)
             session.add(job)
-    lanes.feed(backend, job.lane)
+    lanes.offer(backend, job)
     log.info("job accepted", extra={"job": job.id, "operation": name})
     return job
 
@@ -152,8 +154,7 @@ def repeat_of(session: Session, submission: Kind) -> Kind | None:
 
 def require_queue_room(backend: Backend, session: Session, project: str, count: int) -> None:
     limit = backend.settings.max_queued_jobs
-    queued = select(func.count()).where(Job.project == project, Job.status == "queued")
-    if session.execute(queued).scalar_one() + count > limit:
+    if session.execute(_QUEUED, {"project": project}).scalar_one() + count > limit:
         raise Problem(
             429,
             "queue_full",

@@ -141,6 +141,7 @@ class Folder(FileStore):
             each.mkdir(mode=0o700, parents=True, exist_ok=True)
         super().__init__(LocalStore(folder), str(folder))
         self._folder, self._reserve_bytes = folder, reserve_bytes
+        self._lasting: set[Path] = set()  # subfolders whose own entry is known to be on the disk
 
     def require_room(self, size: int) -> None:
         if shutil.disk_usage(self._folder).free - size < self._reserve_bytes:
@@ -148,13 +149,15 @@ class Folder(FileStore):
 
     def make_durable(self, files: Iterable[StoredFile]) -> None:
         paths = [self._folder / relative_path(file.id) for file in files]
-        folders = {folder for path in paths for folder in (path.parent, self._folder)}
+        folders = {path.parent for path in paths}
+        paths += [*folders, *([self._folder] if folders - self._lasting else [])]
         if len(paths) <= SYNCERS:
-            for path in (*paths, *folders):
+            for path in paths:
                 sync(path)
         else:  # syncs that wait side by side share one write of the file system's journal
             with ThreadPoolExecutor(SYNCERS) as pool:
-                list(pool.map(sync, (*paths, *folders)))
+                list(pool.map(sync, paths))
+        self._lasting |= folders
 
     def discard_unfinished(self, before: datetime) -> None:
         for path in self._folder.glob("??/*#*"):  # how obstore names a file that it is writing

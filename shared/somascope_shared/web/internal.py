@@ -1,10 +1,10 @@
 """What the gateway and a service tell each other in headers."""
 
 import hmac
+from collections.abc import Awaitable
 from typing import Annotated
 
 from fastapi import Depends
-from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -28,15 +28,15 @@ class GatewayOnly:
         self._app = app
         self._secret = get_backend().settings.secret("internal_secret").encode()
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if scope["type"] == "lifespan" or scope["path"] == "/healthz":
-            return await self._app(scope, receive, send)
-        headers = Headers(scope=scope)
-        if not hmac.compare_digest(headers.get(SECRET, "").encode(), self._secret):
+            return self._app(scope, receive, send)
+        headers = scope["header_values"] = dict(scope["headers"])
+        if not hmac.compare_digest(headers.get(SECRET.encode(), b""), self._secret):
             problem = Problem(403, "gateway_only", "Call this service through the gateway.")
-            return await problem_response(problem, scope)(scope, receive, send)
-        logs.request_id.set(headers.get(REQUEST_ID))
-        return await self._app(scope, receive, send)
+            return problem_response(problem, scope)(scope, receive, send)
+        logs.request_id.set(headers.get(REQUEST_ID.encode(), b"").decode() or None)
+        return self._app(scope, receive, send)
 
 
 async def _project(connection: HTTPConnection) -> str:

@@ -1,6 +1,7 @@
 """Every failure leaves as `application/problem+json`, whichever layer raised it."""
 
 import json
+from collections.abc import Awaitable
 from typing import Any
 
 from fastapi import FastAPI
@@ -50,6 +51,9 @@ def translate(error: BaseException) -> Problem:
             located = [{**e, "loc": e["loc"][1:] or e["loc"]} for e in error.errors()[:100]]
             if located[0]["type"] == "json_invalid":
                 return Problem(400, "bad_request", "The body is not valid JSON.")
+            if located[0]["loc"] == ("body",) and isinstance(located[0].get("input"), bytes):
+                detail = "Send the body as JSON, with the header `Content-Type: application/json`."
+                return Problem(415, "unsupported_media_type", detail)
             return invalid(faults_of(located))
         case HTTPException(__cause__=Problem() as cause):  # raised while FastAPI read the body
             return cause
@@ -77,10 +81,10 @@ class ProblemMiddleware:
             return
         begun = False
 
-        async def watch(message: Message) -> None:
+        def watch(message: Message) -> Awaitable[None]:
             nonlocal begun
             begun = True
-            await send(message)
+            return send(message)
 
         try:
             await self._app(scope, receive, watch)

@@ -3,6 +3,7 @@
 The address is the path of a Unix socket, or the descriptor of a socket that is already listening.
 """
 
+import gc
 import socket
 import sys
 
@@ -20,6 +21,7 @@ def serve(name: str, address: str) -> None:
     config = uvicorn.Config(
         f"somascope_{name}.app:app",
         uds=None if address.isdigit() else address,
+        interface="asgi3",
         loop="uvloop",
         http="httptools",
         ws="websockets-sansio",
@@ -29,9 +31,12 @@ def serve(name: str, address: str) -> None:
         access_log=False,  # it would write query strings, and so tokens
         proxy_headers=False,
         server_header=False,
+        date_header=name == "gateway",
         timeout_keep_alive=KEEP_ALIVE_S,
         timeout_graceful_shutdown=2,
     )
+    config.load()
+    gc.freeze()  # or each full collection walks every module, and holds up a mat's frames
     uvicorn.Server(config).run([socket.socket(fileno=int(address))] if address.isdigit() else None)
 
 

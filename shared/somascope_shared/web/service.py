@@ -1,15 +1,22 @@
 """A service's FastAPI app, built from its declaration."""
 
 from fastapi import APIRouter, FastAPI
+from starlette.types import ASGIApp
 
 from somascope_shared.jobs.submission import VERSION
 from somascope_shared.operations import Service
+from somascope_shared.web.direct import DirectRoutes
 from somascope_shared.web.internal import GatewayOnly
 from somascope_shared.web.job_routes import add_operation
-from somascope_shared.web.problems import NO_TELEMETRY, PROBLEM_RESPONSES, answer_with_problems
+from somascope_shared.web.problems import (
+    NO_TELEMETRY,
+    PROBLEM_RESPONSES,
+    ProblemMiddleware,
+    answer_with_problems,
+)
 
 
-def create_app(service: Service, *routers: APIRouter) -> FastAPI:
+def create_app(service: Service, *routers: APIRouter) -> ASGIApp:
     """The routes of the service's operations and of any `routers`, all under `/v1/NAME`."""
     app = FastAPI(
         title=service.name,
@@ -34,5 +41,4 @@ def create_app(service: Service, *routers: APIRouter) -> FastAPI:
         return {"status": "alive"}
 
     answer_with_problems(app)
-    app.add_middleware(GatewayOnly)
-    return app
+    return GatewayOnly(ProblemMiddleware(DirectRoutes(app, f"/v1/{service.name}", routers)))

@@ -32,6 +32,7 @@ class SharedRun(Run):
     job: Job
     own_lanes: Sequence[str] | None = None
     """Set in a helper, which leaves as soon as a job waits in any of them."""
+    _has_parts: bool = False
 
     def spread(
         self,
@@ -41,6 +42,7 @@ class SharedRun(Run):
     ) -> dict[str, bytes]:
         if len(names) <= 1:
             return super().spread(names, work, progress)
+        self._has_parts = True
         parts: dict[str, bytes] = {}
         began = time.monotonic()
         for number, name in enumerate(names, start=1):
@@ -55,12 +57,9 @@ class SharedRun(Run):
         return {name: parts[name] for name in names}
 
     def discard_parts(self) -> None:
-        saved = JobCheckpoint.job_id == self.job.id
-        with self.backend.db.read() as session:
-            if session.query(JobCheckpoint).where(saved).first() is None:
-                return
-        with self.backend.erasing() as session:
-            session.execute(delete(JobCheckpoint).where(saved))
+        if self._has_parts:
+            with self.backend.erasing() as session:
+                session.execute(delete(JobCheckpoint).filter_by(job_id=self.job.id))
 
     def _take(self, name: str) -> bool:
         if self.own_lanes is not None and lanes.any_waiting(self.backend.redis, self.own_lanes):

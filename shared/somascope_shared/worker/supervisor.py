@@ -1,5 +1,6 @@
 """Seeing a job through from outside its process, where a hung C call cannot block a time limit."""
 
+import functools
 import json
 import logging
 import multiprocessing
@@ -11,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from somascope_shared import logs
 from somascope_shared.backend import Backend
@@ -32,6 +33,8 @@ OUT_OF_MEMORY = Problem(
     "out_of_memory",
     "The worker ran out of memory on every try. Send a smaller input, or use a larger worker.",
 )
+
+_STATE = select(Job.status, Job.attempt).where(Job.id == bindparam("job_id"))
 
 Ending = Callable[[Job], None]
 
@@ -91,17 +94,18 @@ class Supervisor:
         logs.request_id.set(job.request_id)
         facts = {"job": job.id, "operation": job.operation, "attempt": job.attempt}
         log.info("job started", extra=facts)
-        self._report(job, 0)
+        report = functools.partial(signals.renew_lease, self._backend.redis, job.id)
         with self._started(job) as model:
+            report(0)
             lanes.feed(self._backend, job.lane)
-            ending = self._watch(job, model, lambda progress: self._report(job, progress))
+            ending = self._watch(job, model, report)
         if ending is not None:
             with self._backend.db.write() as session:
                 if current := lifecycle.held(session, job.id, job.attempt):
                     ending(current)
             if current and current.status == "queued":
                 lanes.put_first(self._backend.redis, job.lane, job.id)
-        signals.announce(self._backend.redis, job.id)
+        signals.announce_ending(self._backend.redis, job.id)
         outcome = {"status": self._state(job)[0], "ms": round(1000 * (time.monotonic() - began))}
         log.info("job stopped", extra=facts | outcome)
         logs.request_id.set(None)
@@ -187,13 +191,9 @@ class Supervisor:
         return None
 
     def _state(self, job: Job) -> tuple[str, int]:
-        with self._backend.db.read() as session:
-            row = session.execute(select(Job.status, Job.attempt).filter_by(id=job.id)).first()
+        with self._backend.db.engine.connect() as connection:
+            row = connection.execute(_STATE, {"job_id": job.id}).first()
         return (row.status, row.attempt) if row else ("deleted", 0)
-
-    def _report(self, job: Job, progress: float) -> None:
-        signals.renew_lease(self._backend.redis, job.id, progress)
-        signals.announce(self._backend.redis, job.id)
 
     def _model(self, service: str) -> ModelProcess:
         if service in self._models and not self._models[service].alive:

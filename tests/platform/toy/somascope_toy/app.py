@@ -5,6 +5,7 @@ from fastapi import APIRouter, Request, Response, WebSocket
 from fastapi.responses import StreamingResponse
 
 from somascope_shared.errors import NotFound
+from somascope_shared.web.direct import direct
 from somascope_shared.web.internal import Project
 from somascope_shared.web.service import create_app
 from somascope_toy.operations import SERVICE
@@ -46,6 +47,25 @@ async def ticks():
             open_streams.discard(token)
 
     return StreamingResponse(count())
+
+
+@router.get("/flood")
+async def flood(breaking: bool = False):
+    async def pour():
+        for _ in range(200):
+            yield bytes(1_000_000)
+            if breaking:
+                raise ValueError
+
+    return StreamingResponse(pour())
+
+
+@router.post("/quick/{name}")
+@direct
+async def quick(request: Request, project: Project, name: str):
+    if name == "unknown":
+        raise NotFound("thing")
+    return Response(f"{project} {name} ".encode() + await request.body())
 
 
 @router.websocket("/socket/{name}")
