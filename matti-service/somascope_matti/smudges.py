@@ -28,6 +28,7 @@ class Smudges:
 
     def explain(self, pose: Pose, load: Load, heaviest: float) -> bool:
         """Whether a light foot's outline holds no more than it did with no foot in it."""
-        return load.total < MOST_SHARE * heaviest and load.total < MARGIN * sum(
-            spot.total for spot in self.known if covers(pose, spot.center_mm)
-        )
+        return load.total < MOST_SHARE * heaviest and load.total < MARGIN * self.load_under(pose)
+
+    def load_under(self, pose: Pose) -> float:
+        return sum(spot.total for spot in self.known if covers(pose, spot.center_mm))

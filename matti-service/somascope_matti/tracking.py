@@ -17,7 +17,7 @@ from somascope_matti.tracks import Track
 
 LOOK_EVERY_S, LOOK_AT_MOST_EVERY_S = 0.1, 0.03
 SETTLED_PATIENCE = 2.5  # times as long between looks, when every foot is known and nothing moves
-HURRIED_PATIENCE = 2.0
+HURRIED_PATIENCE = 2.0  # the same, while other mats need the processor
 NEW_LOAD_COUNTS = 150.0  # outside every outline since the last look: something has landed
 MOVED_MM, RELOADED = 20.0, 0.3  # changes in a foot's centre of pressure and load that earn a look
 SAME_FOOT_MM = 65.0  # from a foot's spine; feet side by side are further apart
@@ -52,7 +52,7 @@ class Tracker:
         *,
         hurried: bool = False,
     ) -> Sighting:
-        """With `hurried`, a look that nothing but the time calls for is put off for a while."""
+        """With `hurried`, feet that have their sides are looked at less often."""
         elapsed = self._move_to(t)
         shares = self._share_out(frame, response_exponent)
         if self._look_is_due(t, shares, hurried):
@@ -112,6 +112,8 @@ class Tracker:
     ) -> list[Candidate]:
         """The candidates that are more than known smudges."""
         poses = [candidate.likeliest for candidate in candidates]
+        if not any(map(self.smudges.load_under, poses)):
+            return candidates
         loads = share_out(frame.level, poses, response_exponent).feet
         lately = [track.recent_load for track in self.tracks]
         heaviest = max([*lately, *(load.total for load in loads)], default=0)
@@ -122,14 +124,16 @@ class Tracker:
         ]
 
     def _look_is_due(self, t: float, shares: Shares, hurried: bool) -> bool:
-        if t - self.looked_s < LOOK_AT_MOST_EVERY_S:
+        waited_s = t - self.looked_s
+        if waited_s < LOOK_AT_MOST_EVERY_S:
             return False
+        if shares.rest_counts - self.looked_rest_counts > NEW_LOAD_COUNTS:
+            return True
+        if hurried and all(track.side != "unknown" for track in self.tracks):
+            waited_s /= HURRIED_PATIENCE
         settled = self.tracks and all(track.is_settled for track in self.tracks)
-        patience = (SETTLED_PATIENCE if settled else 1) * (HURRIED_PATIENCE if hurried else 1)
-        return (
-            t - self.looked_s >= self.look_every_s * patience
-            or shares.rest_counts - self.looked_rest_counts > NEW_LOAD_COUNTS
-            or any(map(_has_changed, self.tracks, shares.feet))
+        return waited_s >= self.look_every_s * (SETTLED_PATIENCE if settled else 1) or (
+            waited_s >= LOOK_AT_MOST_EVERY_S and any(map(_has_changed, self.tracks, shares.feet))
         )
 
     def _look(self, t: float, candidates: list[Candidate], shares: Shares) -> None:

@@ -1,14 +1,13 @@
 """Swapping mats' states into Redis and publishing their results, many mats to a round trip."""
 
 import asyncio
-import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 from redis import RedisError
 from redis.asyncio import Redis
 
 STATE_KEPT_S = 86_400
-SPACING_S = 0.004  # a round trip costs more than tracking a frame, so busy mats share one
 
 _SWAP_EACH = f"""
 local swapped, at = {{}}, 1
@@ -41,30 +40,31 @@ class Swap:
 class Exchange:
     def __init__(self, redis: Redis) -> None:
         self._swap_each = redis.register_script(_SWAP_EACH)
-        self._waiting: list[Swap] = []
-        self._next: asyncio.Task[bytes | None] | None = None
-        self._sent_s = -math.inf
+        self._waiting: dict[asyncio.Future[bool | None], Swap] = {}
+        self._sending: set[asyncio.Task[None]] = set()
 
-    async def swap(self, swap: Swap, *, in_company: bool) -> bool | None:
-        """Whether it held, or None without Redis. A mat that is alone waits for no others."""
-        if self._next is None:
-            self._next = asyncio.create_task(self._send(SPACING_S if in_company else 0))
-        place = len(self._waiting)
-        self._waiting.append(swap)
-        swapped = await asyncio.shield(self._next)
-        return None if swapped is None else swapped[place] == ord("1")
+    def swap(self, swap: Swap) -> asyncio.Future[bool | None]:
+        """Whether it held, or None without Redis. Swaps made in one turn of the loop go together."""
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            task = loop.create_task(self._send())
+            self._sending.add(task)
+            task.add_done_callback(self._sending.discard)
+        self._waiting[held := loop.create_future()] = swap
+        return held
 
-    async def _send(self, spacing_s: float) -> bytes | None:
-        clock = asyncio.get_running_loop().time
-        await asyncio.sleep(self._sent_s + spacing_s - clock())
-        swaps, self._waiting, self._next, self._sent_s = self._waiting, [], None, clock()
+    async def _send(self) -> None:
+        waiting, self._waiting = self._waiting, {}
         arguments = [
             argument
-            for x in swaps
+            for x in waiting.values()
             for argument in (x.expected, x.version, x.state, b"%d" % len(x.news), *x.news)
         ]
+        swapped = b""
         try:
-            swapped: bytes = await self._swap_each([x.key for x in swaps], arguments)
-        except RedisError:
-            return None
-        return swapped
+            with suppress(RedisError):
+                swapped = await self._swap_each([x.key for x in waiting.values()], arguments)
+        finally:
+            for place, held in enumerate(waiting):
+                if not held.cancelled():
+                    held.set_result(swapped[place] == ord("1") if swapped else None)

@@ -21,7 +21,7 @@ from sqlalchemy import update
 from somascope_matti.bodies import Records
 from somascope_matti.live.exchange import STATE_KEPT_S, Exchange, Swap
 from somascope_matti.live.following import Follower
-from somascope_matti.live.pacing import Pace, Traffic
+from somascope_matti.live.pacing import Pace, Traffic, next_beat
 from somascope_matti.live.profiles import sensor_of
 from somascope_matti.live.state import State, key_of
 from somascope_matti.live.storage import LONGEST_SESSION, open_session_of
@@ -103,6 +103,8 @@ class LiveMat:
     async def track(self, read: Callable[[Profile], Records], *, many: bool = False) -> Tracked:
         """Track the frames that `read` makes of a message. With `many`, it is read in a thread."""
         async with self._turn:
+            if self._pace.in_company:
+                await next_beat()
             for _ in range(ATTEMPTS):
                 setup = await self._synchronised(check=many)
                 records = (
@@ -156,7 +158,8 @@ class LiveMat:
 
     async def _advance(self, setup: Setup, records: Records) -> tuple[list[bytes], list[bytes]]:
         """Every frame's answer, and the messages for subscribers."""
-        state, times, frames = self._state, records["t"].tolist(), list(records["cells"])
+        state, times, stack = self._state, records["t"].tolist(), records["cells"]
+        frames = [stack[index] for index in range(len(times))]
         health = state.health(setup.profile, *setup.dead_lines)
         follower = Follower(setup.sensor, load_method(setup.profile.method), state.tracker, health)
         admitted = state.clock.admit(times, [zlib.crc32(cells.data) for cells in frames])
@@ -181,6 +184,6 @@ class LiveMat:
 
     async def _commit(self, expected: bytes, news: list[bytes]) -> bool:
         swap = Swap(key_of(self._id), expected, secrets.token_bytes(8), self._state.dump(), news)
-        swapped = await self._exchange.swap(swap, in_company=self._pace.in_company)
+        swapped = await self._exchange.swap(swap)
         self._version = swap.version if swapped else None
         return swapped is not False  # without Redis, the mat is still answered and recorded

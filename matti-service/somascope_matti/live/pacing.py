@@ -1,12 +1,22 @@
 """Keeping one mat's flood or backlog, or many mats' looks, from holding up the others."""
 
+import asyncio
 import math
 from dataclasses import dataclass
 
 FAIR_HZ = 500.0  # far above any mat's own rate
 BURST_S = 0.1
 COMPANY_S = 1.0  # another mat that sent a frame within this time is taken to be live
-BREATHER_S = 0.005  # after a look, which costs as much as five frames without one
+BREATHER_S = 0.01  # after a look, which costs as much as five frames without one
+BEAT_S = 0.006
+
+
+async def next_beat() -> None:
+    """Wait for a moment that all mats share.
+
+    Frames tracked back to back find the processor's caches warm, and share a trip to Redis.
+    """
+    await asyncio.sleep(-asyncio.get_running_loop().time() % BEAT_S)
 
 
 @dataclass
@@ -31,7 +41,7 @@ class Pace:
     """Whether another mat was live at this one's last frame."""
 
     def is_hurried(self, now_s: float) -> bool:
-        """Whether a routine look should wait, so that mats which started together drift apart."""
+        """Whether a look should wait if it can. Mats that started together then drift apart."""
         return self.in_company and now_s - self.traffic.looked_s < BREATHER_S
 
     def wait_s(self, now_s: float) -> float:

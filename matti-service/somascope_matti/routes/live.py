@@ -60,7 +60,8 @@ async def stream(socket: WebSocket, project: Project, device_id: str) -> None:
     await socket.accept()
     with suppress(WebSocketDisconnect):
         try:
-            await _serve(socket, mat)
+            # In a task of its own, so that waking it does not pass through every middleware.
+            await asyncio.create_task(_serve(socket, mat))
         except WebSocketDisconnect:
             raise
         except Exception as error:
