@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TOOLS := $(CURDIR)/.tools
-PYTEST := PATH="$$PATH:$(TOOLS)/bin$$(printf ':%s' /usr/lib/postgresql/*/bin)" $(BIN)/pytest
 
 # pip compiles nothing ahead, since most of what it installs is never imported. Python then does so
 # on first import, and must be allowed to keep the result.
@@ -27,7 +26,7 @@ test:
 
 ## Install the two worker images' libraries afresh, and send every service's samples through each.
 test-images: .venv/installed-dev programs
-	$(PYTEST) -m images tests/deploy $(ARGS)
+	$(BIN)/pytest -m images tests/deploy $(ARGS)
 
 ## Time each service beside its peers.
 bench: .venv/installed-dev redis
@@ -45,7 +44,7 @@ evaluate: .venv/installed-dev
 
 pytest: .venv/installed-dev programs
 	@$(has-browser) || $(BIN)/playwright install chromium
-	$(PYTEST) -n 2 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

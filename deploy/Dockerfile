@@ -21,6 +21,8 @@ ENV PATH=/opt/venv/bin:$PATH \
 ENV UV_COMPILE_BYTECODE=1 UV_CONSTRAINT=constraints.txt UV_NO_CACHE=1
 RUN useradd --uid 10001 --user-group --home-dir /home/somascope somascope && \
     install -d -o 10001 -g 10001 -m 700 /home/somascope /srv/files /srv/models
+# The base image has no bytecode, and a read-only container could not keep any.
+RUN python -c "import compileall, os; compileall.compile_dir(os.path.dirname(os.__file__), quiet=2)"
 WORKDIR /app
 COPY pyproject.toml constraints.txt ./
 # With no code here yet, the project itself adds only its metadata and the `somascope` command.
@@ -64,7 +66,8 @@ FROM server AS worker-cuda
 RUN --mount=from=installer,source=/installer/bin,target=/usr/local/sbin \
     uv pip install ".[hair,face3d,matti,cleft]" && \
     uv pip uninstall onnxruntime && uv pip install "onnxruntime-gpu[cuda,cudnn]"
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# Some clusters mount the driver in /usr/local/nvidia, and leave it to the image to look there.
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 COPY --chmod=755 client shared hair-service face3d-service matti-service cleft-service ./
 USER 10001:10001
 CMD ["worker"]
