@@ -20,7 +20,7 @@ def commands() -> None:
     "--effort",
     default=1.0,
     type=click.FloatRange(0.02, 10),
-    help="Scales the number of people. 1 made the shipped files.",
+    help="Scales the number of people. The shipped files had 1.",
 )
 def train(ict_face: Path, out: Path, effort: float) -> None:
     """Rebuild the face model, the template and the calibration from the ICT face model.

@@ -10,6 +10,8 @@ import numpy as np
 from somascope_shared.arrays import Floats, Indices
 from somascope_shared.compiled import compiled
 
+Mm = np.float32
+
 LANES = 128
 UNREACHED_MM = 1e4
 # The (row, column) direction of each sweep. The first four reach everywhere; the repeats let
@@ -69,24 +71,41 @@ def _unfold(points: Floats) -> Floats:
 @compiled
 def _sweep(distances: Floats, triangles: Floats, down: int, right: int, first_row: int) -> None:
     rows, columns = triangles.shape[:2]
-    zero = np.float32(0)
     for i in range(first_row, rows):
         r = i + 1 if down > 0 else rows - i
         for j in range(columns):
             c = j + 1 if right > 0 else columns - j
             node, diagonal = distances[r, c], distances[r - down, c - right]
-            for k in range(2):
-                side = distances[r - down, c] if k == 0 else distances[r, c - right]
-                t = triangles[r - 1, c - 1, k]
-                base, half_inverse, x, y, far, near = t[0], t[1], t[2], t[3], t[4], t[5]
-                for s in range(len(node)):
-                    a, b = diagonal[s], side[s]
-                    # The source, unfolded into the triangle's plane, lies at (u, -v).
-                    u = ((a - b) * (a + b) + base * base) * half_inverse
-                    v_squared = a * a - u * u
-                    v = np.sqrt(max(v_squared, zero))
-                    crossing = u * y + x * v
-                    through = (v_squared >= 0) & (crossing >= 0) & (crossing <= base * (y + v))
-                    straight = np.sqrt((x - u) * (x - u) + (y + v) * (y + v))
-                    best = min(node[s], min(a + far, b + near))
-                    node[s] = min(best, straight) if through else best
+            vertical, horizontal = distances[r - down, c], distances[r, c - right]
+            t = triangles[r - 1, c - 1]
+            one = t[0, 0], t[0, 1], t[0, 2], t[0, 3], t[0, 4], t[0, 5]
+            other = t[1, 0], t[1, 1], t[1, 2], t[1, 3], t[1, 4], t[1, 5]
+            for s in range(len(node)):
+                a, b, d = diagonal[s], vertical[s], horizontal[s]
+                across = np.sqrt(_least(_across(a, b, *one), _across(a, d, *other)))
+                node[s] = _least(_least(across, node[s]), _least(b + one[5], d + other[5]))
+
+
+@compiled
+def _across(a: Mm, b: Mm, base: Mm, half_inverse: Mm, x: Mm, y: Mm, far: Mm, near: Mm) -> Mm:
+    """The square of the distance to a node across its triangle, whose other corners lie `a` and
+    `b` from the source. A path that would pass outside the side neighbour does not count."""
+    zero, two = np.float32(0), np.float32(2)
+    # The source, unfolded into the triangle's plane, lies at (u, -v).
+    u = (a * a - b * b) * half_inverse + base / two
+    inside = u - b * ((base - x) / near) <= base
+    u = _most(u, a * (-x / far))  # a path outside the diagonal neighbour bends at it
+    v = np.sqrt(_most(a * a - u * u, zero))
+    squared: Mm = a * a + far * far + (two * y) * v - (two * x) * u
+    return squared if inside else np.float32(UNREACHED_MM**2)
+
+
+# Unlike `min` and `max`, which look out for NaN, each of these is one vector instruction.
+@compiled
+def _least(a: Mm, b: Mm) -> Mm:
+    return a if a < b else b  # noqa: FURB136
+
+
+@compiled
+def _most(a: Mm, b: Mm) -> Mm:
+    return a if a > b else b  # noqa: FURB136

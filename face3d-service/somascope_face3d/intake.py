@@ -16,7 +16,7 @@ from somascope_shared.errors import Refusal
 from somascope_shared.operations import Run
 from somascope_shared.uploads import Upload
 
-BLOCK_SCANS = 25  # a second or two of depth images, and several of meshes
+BLOCK_SCANS = 25  # a few seconds
 
 
 @dataclass(frozen=True)

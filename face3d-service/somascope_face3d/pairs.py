@@ -16,9 +16,9 @@ from somascope_shared.compute import torch_device
 from somascope_shared.operations import Run
 from somascope_shared.settings import Settings
 
-# About what one processor takes over an entry of each measure's matrix, and over a block.
+# About what a fast processor takes over an entry of each measure's matrix, a table and a block.
 ENTRY_S = {"evidence": 35e-6, "gap_mm": 12e-6, "euclidean_mm": 14e-6, "stress_mm": 800e-6}
-BLOCK_S = 3.0
+TABLE_S, BLOCK_S = 0.01, 1.5
 CHUNK = 64  # pairs measured at once: their matrices stay in the processor's cache
 
 
@@ -71,8 +71,10 @@ def pair_grades(templates: Templates) -> Indices:
 
 def _blocks(names: Sequence[str], count: int) -> list[range]:
     """Runs of rows that take about equally long. Only the stress's rows pass the diagonal."""
-    whole, halves = np.full(count, count), np.arange(count) + 1
-    row_s = np.sum([ENTRY_S[n] * (whole if n == "stress_mm" else halves) for n in names], axis=0)
+    row_s = np.zeros(count)
+    for name in names:
+        each_s = ENTRY_S[name]
+        row_s += TABLE_S + each_s * count if name == "stress_mm" else each_s * np.arange(count)
     _, starts, sizes = np.unique(row_s.cumsum() // BLOCK_S, return_index=True, return_counts=True)
     return list(map(range, starts, starts + sizes))
 

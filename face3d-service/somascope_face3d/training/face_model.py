@@ -121,7 +121,8 @@ def _thin(head: Head, trust: Floats, visible: Mask) -> tuple[Indices, Indices]:
     wanted = visible | (head.mean[:, 2] < -95)  # the back of the head, but not inside the mouth
     kept = list(dict.fromkeys(head.landmarks))
     covered = dijkstra(graph, indices=kept, min_only=True, limit=1) < 1
-    for vertex in np.argsort(np.where(wanted, spacing, np.inf))[: wanted.sum()]:
+    # Many spacings tie, and the default sort orders ties differently on different processors.
+    for vertex in np.argsort(np.where(wanted, spacing, np.inf), kind="stable")[: wanted.sum()]:
         if not covered[vertex]:
             kept.append(vertex)
             covered |= dijkstra(graph, indices=vertex, limit=1) < 1
