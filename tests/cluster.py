@@ -1,8 +1,10 @@
 """The suite as separate parts that share no folder, as it runs on several machines."""
 
+import signal
 import subprocess
+import time
 import uuid
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import httpx
 import psutil
@@ -43,9 +45,15 @@ class Part:
         eventually(alive, within_s=90)
         return self
 
-    def stop(self):
-        self.process.terminate()
-        return self.process.wait(30)
+    @contextmanager
+    def paused(self):
+        """An idle worker takes no job meanwhile, and keeps its models."""
+        self.process.send_signal(signal.SIGSTOP)
+        time.sleep(2.5)  # until Redis has stopped waiting on its behalf
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
 
 class Cluster:

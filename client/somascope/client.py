@@ -1,6 +1,7 @@
 """A client for the gateway that needs nothing but httpx."""
 
 import json
+import ssl
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -78,6 +79,8 @@ class Client:
             base_url=self.url,
             headers={"authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(3600, connect=10),  # storing a large batch takes minutes
+            # Loading the trusted certificates takes longer than a short job. Plain HTTP needs none.
+            verify=self.url.lower().startswith("https:") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             # A proxy from the environment must not be handed what is meant for this machine.
             mounts={"all://127.0.0.1": None, "all://localhost": None},
         )

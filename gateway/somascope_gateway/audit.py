@@ -1,6 +1,7 @@
 """Recording who changed access or stored data."""
 
 import logging
+import re
 from collections.abc import Awaitable
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -14,6 +15,8 @@ from somascope_shared.errors import Problem
 from somascope_shared.tables.access import AuditEvent
 
 log = logging.getLogger(__name__)
+
+_NAMED_PERSON = re.compile(r"(/(?:subjects|people)/)(?![0-9a-f]{32}(?:/|$)).+")
 
 
 def audited(backend: Backend, scope: Scope, send: Send, *, only_if_created: bool) -> Send:
@@ -32,12 +35,17 @@ async def _record_and_send(backend: Backend, scope: Scope, answer: Message, send
         project=scope["identity"].project,
         key_id=scope["identity"].key_id,
         request_id=logs.request_id.get(),
-        action=f"{scope['method']} {scope['path']}"[:500].replace("\0", ""),
+        action=f"{scope['method']} {_without_names(scope['raw_path'].decode())}"[:500],
         status=answer["status"],
         created=Headers(raw=answer["headers"]).get("location"),
     )
     await run_in_threadpool(_record, backend, event)
     await send(answer)
+
+
+def _without_names(path: str) -> str:
+    """Entries are kept for good, so a person's pseudonym in one would outlive their erasure."""
+    return _NAMED_PERSON.sub(r"\1*", path)
 
 
 def _record(backend: Backend, event: AuditEvent) -> None:

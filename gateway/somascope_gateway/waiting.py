@@ -25,6 +25,7 @@ SUBMISSION_WAIT_S = 30
 MAX_WAIT_S = 600
 RECHECK_S = 1  # announcements only speed things up; the record is what counts
 FIRST_LOOK_S = 0.1  # a new job has rarely ended already, but a repeated request's may have
+ANY_JOB = "*"
 _WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d+(?:\.\d+)?)', re.IGNORECASE | re.ASCII)
 _WHOLE_JOB = (
     select(Job)
@@ -68,6 +69,8 @@ class JobWatch:
     def _wake(self, channel: str, job_id: str) -> None:
         if channel == signals.ENDINGS:
             self._lately_ended.append(job_id)
+            for waiter in self._waiters.get((channel, ANY_JOB), ()):
+                waiter.set()
         for waiter in self._waiters.get((channel, job_id), ()):
             waiter.set()
 
@@ -107,6 +110,10 @@ class JobWatch:
                 if job.status not in OPEN or left_s <= 0:
                     return job
                 await _pause(waiter, min(left_s, RECHECK_S))
+
+    async def next_ending(self, for_s: float) -> None:
+        with self._woken_by(ANY_JOB, signals.ENDINGS) as waiter:
+            await _pause(waiter, for_s)
 
     async def answer_submission(self, connection: HTTPConnection, job_id: str) -> Response:
         """200 with the result, 202 if the job outlasts the wait, or else the job's problem."""

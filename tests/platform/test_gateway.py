@@ -216,6 +216,12 @@ def test_the_audit_log_records_who_made_keys_and_deleted_data(suite):
     assert f"/v1/keys/{issued['id']}" in made
 
 
+def test_the_audit_log_keeps_no_name_of_a_person(suite, api):
+    api.delete("/v1/toy/subjects/Zebedee/2")
+    assert api.get("/v1/audit").json()["items"][0]["action"] == "DELETE /v1/toy/subjects/*"
+    assert b"Zebedee" not in suite.stored_bytes()
+
+
 def test_metrics_count_requests_and_jobs(suite):
     weigh(suite.api)
     problem(suite.lab("toy").get("/metrics"), 403, "forbidden")

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -57,20 +58,25 @@ def print_document(document: Mapping[str, Any]) -> None:
 def print_table(
     items: Sequence[Mapping[str, Any]], columns: Sequence[str] = (), *, fit: bool = False
 ) -> None:
-    """`fit` leaves out the columns that the terminal has no room for."""
+    """`fit` leaves out, and names, the columns that a terminal has no room for."""
     rows = [dict(_flatten(item)) for item in items]
     names = columns or list(
         dict.fromkeys(k for row in rows for k, v in row.items() if v is not None)
     )
-    room = shutil.get_terminal_size().columns if fit else float("inf")
+    room = shutil.get_terminal_size().columns if fit and sys.stdout.isatty() else float("inf")
     kept: list[list[str]] = []
+    left_out = []
     for name in names:
         cells = [_text(name), *(_text(row.get(name)) for row in rows)]
         if (width := max(map(len, cells)) + 2) <= room or not kept:
             kept.append([cell.ljust(width) for cell in cells])
             room -= width
+        else:
+            left_out.append(cells[0])
     for number, line in enumerate(zip(*kept, strict=True)):
         click.secho("".join(line).rstrip(), dim=number == 0)
+    if left_out:
+        click.secho(f"No room for {', '.join(left_out)}; --json has them.", dim=True)
 
 
 def _flatten(document: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -18,13 +18,14 @@ from somascope_gateway.waiting import preferred_wait_s
 from somascope_shared.jobs import lifecycle
 from somascope_shared.jobs.batches import retry_rows
 from somascope_shared.jobs.views import BatchView, view_batch
-from somascope_shared.tables.jobs import Batch, Job
+from somascope_shared.tables.jobs import OPEN, Batch, Job
 from somascope_shared.web.job_routes import Prefer
 from somascope_shared.web.paging import Page, PageQuery, read_page
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"])
 
 POLL_S = 0.25
+LAST_ROWS = 8  # from which on the batch is counted again as soon as any job ends
 
 
 def _find(session: Session, caller: Identity, batch_id: str) -> Batch:
@@ -56,7 +57,8 @@ async def read_batch(
         batch = await run_in_threadpool(read)
         if batch.finished or time.monotonic() >= deadline:
             return batch
-        await asyncio.sleep(POLL_S)
+        nearly_done = sum(batch.counts[status] for status in OPEN) <= LAST_ROWS
+        await (gateway.watch.next_ending if nearly_done else asyncio.sleep)(POLL_S)
 
 
 @router.get(

@@ -42,5 +42,6 @@ class DirectRoutes:
                 project = scope["header_values"][_PROJECT].decode()
                 request = Request(scope, receive)
                 response = await endpoint(request=request, project=project, **found.groupdict())
-                return await response(scope, receive, send)
-        return await self._app(scope, receive, send)
+                await response(scope, receive, send)
+                return
+        await self._app(scope, receive, send)

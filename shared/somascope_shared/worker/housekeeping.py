@@ -2,9 +2,9 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import timedelta
-from itertools import islice, product
+from itertools import islice
 
 from redis import RedisError
 from sqlalchemy import delete, exists, select
@@ -12,7 +12,6 @@ from sqlalchemy import delete, exists, select
 from somascope_shared.backend import Backend
 from somascope_shared.errors import StoreUnavailable
 from somascope_shared.jobs import lanes, lifecycle, signals
-from somascope_shared.operations import QUEUE_NAMES
 from somascope_shared.storage.pairing import is_paired
 from somascope_shared.tables.base import now
 from somascope_shared.tables.files import StoredFile
@@ -25,13 +24,13 @@ LEASE_GRACE_S = 2  # time for a live worker to renew a lease that a Redis restar
 SWEEP_EVERY_S = 600
 ORPHAN_AGE = timedelta(hours=6)  # longer than storing the largest batch can take
 
+_RUNNING = select(Job.id, Job.attempt).filter_by(status="running")
+_LANES = select(Job.lane).filter_by(status="queued").distinct()
+
 
 class Housekeeper:
-    def __init__(self, backend: Backend, services: Sequence[str]) -> None:
+    def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._lanes = [
-            str(lanes.Lane(*parts)) for parts in product(services, QUEUE_NAMES, ("single", "batch"))
-        ]
         self._unleased_since: dict[tuple[str, int], float] = {}
 
     def run_forever(self) -> None:
@@ -45,17 +44,17 @@ class Housekeeper:
             time.sleep(PASS_S)
 
     def run_once(self) -> None:
-        self._reap()
-        for lane in self._lanes:
+        with self._backend.db.engine.connect() as connection:
+            running, backlogged = connection.execute(_RUNNING).all(), [*connection.scalars(_LANES)]
+        self._reap(running)
+        for lane in backlogged:
             lanes.feed(self._backend, lane)
         if self._backend.redis.set("somascope:swept", 1, nx=True, ex=SWEEP_EVERY_S):
             expire(self._backend)
             remove_orphans(self._backend)
 
-    def _reap(self) -> None:
+    def _reap(self, running: Iterable[tuple[str, int]]) -> None:
         """Queue again the running jobs whose worker has gone silent."""
-        with self._backend.db.read() as session:
-            running = session.execute(select(Job.id, Job.attempt).filter_by(status="running")).all()
         self._unleased_since = {
             (job_id, attempt): self._unleased_since.get((job_id, attempt), time.monotonic())
             for job_id, attempt in running

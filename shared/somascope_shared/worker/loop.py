@@ -31,7 +31,7 @@ class Worker:
         self._backend, self._stopping = backend, False
         self._duties = Duties(backend.redis, services, queues)
         self._supervisor = Supervisor(backend, self._duties.report)
-        self._housekeeper = Housekeeper(backend, services)
+        self._housekeeper = Housekeeper(backend)
 
     def serve(self) -> None:
         """Work through outages of any store. SIGTERM or Ctrl-C ends it, losing no job."""

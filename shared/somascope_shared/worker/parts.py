@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from redis import RedisError
-from sqlalchemy import delete
+from sqlalchemy import delete, select
 
 from somascope_shared.backend import Backend
 from somascope_shared.jobs import lanes, lifecycle, signals
@@ -44,17 +44,20 @@ class SharedRun(Run):
             return super().spread(names, work, progress)
         self._has_parts = True
         parts: dict[str, bytes] = {}
-        began = time.monotonic()
+        began, saved = time.monotonic(), self._saved()
         for number, name in enumerate(names, start=1):
-            if self._saved(name) is None and self._take(name):
+            if name not in saved and self._take(name):
                 parts[name] = self._save(name, work(name))
                 progress(number / len(names))
                 if (time.monotonic() - began) / len(parts) * (len(names) - number) > WORTH_HELP_S:
                     lanes.invite_help(self.backend.redis, self.job)
-        for name in names:
-            if name not in parts:
-                parts[name] = self._collect(name, work)
-        return {name: parts[name] for name in names}
+        while missing := set(names) - parts.keys() - (saved := self._saved()).keys():
+            if self.own_lanes is not None:
+                raise Leave
+            name = min(missing)
+            parts[name] = self._save(name, work(name))
+        read = self.backend.files.read
+        return {name: parts[name] if name in parts else read(saved[name]) for name in names}
 
     def discard_parts(self) -> None:
         if self._has_parts:
@@ -68,17 +71,11 @@ class SharedRun(Run):
             return signals.take_part(self.backend.redis, self.job.id, self.job.attempt, name)
         return True
 
-    def _collect(self, name: str, work: Callable[[str], bytes]) -> bytes:
-        if file_id := self._saved(name):
-            return self.backend.files.read(file_id)
-        if self.own_lanes is not None:
-            raise Leave
-        return self._save(name, work(name))
-
-    def _saved(self, name: str) -> str | None:
+    def _saved(self) -> dict[str, str]:
+        """The file of each finished part."""
+        query = select(JobCheckpoint.name, JobCheckpoint.file_id).filter_by(job_id=self.job.id)
         with self.backend.db.read() as session:
-            checkpoint = session.get(JobCheckpoint, (self.job.id, name))
-        return checkpoint.file_id if checkpoint else None
+            return dict(session.execute(query).all())
 
     def _save(self, name: str, content: bytes) -> bytes:
         with staging(self.backend) as staged:
