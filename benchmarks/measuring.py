@@ -1,6 +1,7 @@
 """The one way of timing: wall time, and the processor time of the processes that do the work."""
 
 import ctypes
+import math
 import os
 import resource
 import statistics
@@ -84,8 +85,11 @@ def cost_here(work: Callable[[], object]) -> Cost:
 
 
 def _peak_mb(pid: int) -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    except (OSError, IndexError):  # it has ended
+        return math.nan
 
 
 def median(costs: Iterable[Cost]) -> Cost:

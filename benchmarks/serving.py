@@ -59,7 +59,8 @@ def serving(plan: Plan) -> list[Target]:
         Each server sums one 56 × 56 frame of {cells.nbytes:,} bytes, posted over {CONNECTIONS}
         connections that each wait for the answer and check it. Figures are medians of {rounds}
         rounds of about {seconds:g} CPU-s, taken turn about. The gateway checks a key, counts it
-        against the default rate limit and keeps its metrics. The peers check no key, and have
+        against the default rate limit and keeps its metrics, and the service answers as it does a
+        mat, ahead of FastAPI's routing. The peers check no key, and have
         access logs, metrics and usage reports off.
         The first two rows count the proxying process alone (with
         Redis, for the gateway), in front of the same service. The others count every process of

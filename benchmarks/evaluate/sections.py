@@ -21,6 +21,7 @@ class Section:
 
 
 _HAIR_PAIRS = "hair evaluate {data} --um-per-px 12"
+_STUBBLE = "hair evaluate {data} --um-per-px 5.54 --quartered"
 _CORRELATION = (
     "--filter phase_only",
     "--filter cross_correlation",
@@ -47,10 +48,22 @@ SECTIONS = {
             Command("hair evaluate hair-pairs --um-per-px 12 --roc hair-roc.png"),
         ),
     ),
+    "hair.removals": Section(
+        None,
+        (
+            Command("hair simulate hair-half --seed 8 --pairs 3 --removed 0.5", "--pairs 1"),
+            Command("hair evaluate hair-half --um-per-px 12 --method assignment"),
+        ),
+    ),
     "hair.real": Section(
         "hair/fdu-stubble",
-        (Command("hair evaluate {data} --um-per-px 5.54 --quartered --last 45", "--last 2"),),
+        (
+            Command(f"{_STUBBLE} --last 45", "--last 2"),
+            Command(f"{_STUBBLE} --last 5 --altered", "--last 1"),
+            Command(_STUBBLE, "--last 2"),  # for the refusals: most of these were trained on
+        ),
     ),
+    "hair.phone": Section("hair/pad-ufes-20", ("hair:phone_photographs",)),
     "face3d.real": Section(
         "face3d/rap3df",
         (

@@ -171,8 +171,9 @@ def _search(plan: Plan, stage: Stage, scans: list[Scan]) -> Target:
     paragraph(f"""
         Through the gateway, a search of {people:,} people takes {duration(searching)}
         ({duration(first.cpu_s)} for the first after a change), and one `verify` takes
-        {duration(verifying)}. The right person came first for {sum(named)} of {len(named)} probes. Those people were
-        enrolled from scans, and the rest are identities drawn from the face model.""")
+        {duration(verifying)}. The right person came first for {sum(named)} of {len(named)} probes.
+        Those people were enrolled from scans,
+        and the rest are identities drawn from the face model.""")
     title = f"face3d: searching {people:,} people against one `verify`"
     return Target(title, searching / verifying, "at most", 2)
 

@@ -1,8 +1,6 @@
 """A gallery too large to enrol scan by scan, written straight into a running suite's record."""
 
-import os
 from collections.abc import Sequence
-from unittest import mock
 
 import numpy as np
 
@@ -10,10 +8,7 @@ from benchmarks.stage import Stage
 from somascope_face3d.face import Face
 from somascope_face3d.galleries.enrolled import derived_columns
 from somascope_face3d.template import SIZE, make_template, widen
-from somascope_shared.backend import Backend
-from somascope_shared.settings import Settings
 from somascope_shared.tables.face3d import Face3dPerson, Face3dScan
-from tests.running_suite import environment
 
 
 def crowded_gallery(stage: Stage, faces: Sequence[Face], people: int) -> str:
@@ -22,8 +17,7 @@ def crowded_gallery(stage: Stage, faces: Sequence[Face], people: int) -> str:
     project = stage.client.request("GET", "/v1/me").json()["project"]
     rng, known = np.random.default_rng(stage.seed), [make_template(face) for face in faces]
     columns = derived_columns(faces[0], known[0]) | {"file_name": "scan.png", "camera": {}}
-    with mock.patch.dict(os.environ, environment(data_dir=stage.suite.data_dir), clear=True):
-        backend = Backend(Settings())  # never a store that the developer's own settings name
+    backend = stage.suite.backend
     file = backend.files.put(project, b"Never read, as the templates are of this version.")
     with backend.db.write() as session:
         rows = [
