@@ -66,10 +66,14 @@ class Conflict(Problem):
 
 
 class StoreUnavailable(Problem):
-    """The database or the file store is on another machine, and cannot be reached just now."""
+    """The database or the file store is on another machine, and is down or turns us away."""
 
     def __init__(self, store: str) -> None:
-        super().__init__(503, "unavailable", f"{store} does not answer.", retry_after_s=2)
+        super().__init__(503, "unavailable", f"{store} cannot be used now.", retry_after_s=2)
+
+    def __str__(self) -> str:
+        """With the cause, which names hosts and users and so is for the operator alone."""
+        return f"{self.detail} {first_paragraph(self.__cause__)}"
 
 
 class StorageFull(Problem):
@@ -80,6 +84,10 @@ class StorageFull(Problem):
             "The server's disk is full. Nothing stored was harmed. "
             "Delete jobs that are no longer needed, or ask the operator for more room.",
         )
+
+
+def first_paragraph(error: BaseException | None) -> str:
+    return " ".join(str(error).partition("\n\n")[0].split())
 
 
 def as_problem(error: BaseException) -> Problem:

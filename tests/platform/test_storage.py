@@ -1,14 +1,18 @@
 import os
+import re
 import shutil
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from click.testing import CliRunner
 from sqlalchemy import select, text
 
+from somascope.cli import main
 from somascope.launcher.stores import make_ready
 from somascope_shared.backend import Backend
 from somascope_shared.errors import Problem
@@ -56,7 +60,7 @@ def stored(backend):
 
 def everything(backend):
     with backend.db.read() as session:
-        tables = Base.metadata.sorted_tables
+        tables = [table for table in Base.metadata.sorted_tables if table.name != "installation"]
         rows = [session.execute(select(t).order_by(*t.primary_key)).all() for t in tables]
     return rows, stored(backend)
 
@@ -143,7 +147,7 @@ def test_data_from_a_newer_release_is_refused(backend):
 
 def test_a_record_is_never_served_with_the_files_of_another(empty):
     first, second = empty(), empty()
-    add_job(ours := ready(first), b"precious")
+    ours = ready(first)
 
     def mixed(record, files):
         folder = (files.data_dir / "files").as_uri()
@@ -153,7 +157,27 @@ def test_a_record_is_never_served_with_the_files_of_another(empty):
     for wrong in (mixed(record=second, files=first), mixed(record=first, files=second)):
         with pytest.raises(Problem, match="is not the file store of"):
             ready(wrong)
+    add_job(ready(first), b"precious")
     assert stored(ours) == [b"precious"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "right", "wrong", "cause"),
+    [
+        ("database_url", r":\w+@", ":wrong@", "password authentication failed"),
+        ("database_url", "$", "x", "does not exist"),
+        ("files_url", r":\w+@", ":wrong@", "SignatureDoesNotMatch"),
+        ("files_url", "$", "&regoin=x", "'regoin' is not valid"),
+    ],
+)
+def test_a_wrong_url_is_explained_without_its_secret(remote_stores, setting, right, wrong, cause):
+    urls = remote_stores()
+    secret = urlsplit(urls[setting]).password
+    urls[setting] = re.sub(right, wrong, urls[setting], count=1)
+    variables = {f"SOMASCOPE_{name.upper()}": url for name, url in urls.items()}
+    said = CliRunner().invoke(main, ["migrate"], env=variables, catch_exceptions=False).stderr
+    assert cause in said
+    assert secret not in said
 
 
 def test_the_sweep_takes_old_files_without_a_row_and_no_others(backend, monkeypatch):

@@ -32,4 +32,4 @@ def test_every_link_between_pages_leads_somewhere():
 
 def test_every_setting_is_documented():
     text = "".join(page.read_text() for page in PAGES)
-    assert [name for name in Settings.model_fields if name.upper() not in text] == ["services"]
+    assert [name for name in Settings.model_fields if name.upper() not in text] == []

@@ -78,8 +78,8 @@ def worker(only: list[str], queues: list[QueueName], gpu: str | None) -> None:
 
 
 def _await_stores() -> Backend:
-    """Parts start in any order, so this waits, and says once what for."""
-    backend, said = get_backend(), None
+    """Parts start in any order, so this waits, and says what for."""
+    backend, say_at = get_backend(), 0.0
     backend.settings.secret("redis_url")
     while True:
         try:
@@ -87,7 +87,8 @@ def _await_stores() -> Backend:
                 return backend
             fault = f"{backend.db.name} and {backend.files.name} need `somascope migrate`."
         except StoreUnavailable as problem:
-            fault = problem.detail
-        if fault != said:
-            click.echo(f"{(said := fault)} Waiting.", err=True)
+            fault = str(problem)
+        if time.monotonic() >= say_at:
+            click.echo(f"Waiting: {fault}", err=True)
+            say_at = time.monotonic() + 30
         time.sleep(1)

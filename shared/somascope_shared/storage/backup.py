@@ -20,8 +20,10 @@ from somascope_shared.settings import FILES, RECORD
 from somascope_shared.storage.database import Database, Sqlite
 from somascope_shared.storage.files import FileStore, Folder, sync
 from somascope_shared.storage.migrate import VERSION_TABLE, revision_of, upgrade
-from somascope_shared.tables.files import StoredFile
+from somascope_shared.tables.files import Installation, StoredFile
 
+# A copy is paired anew, so that it can never be served with the original's files.
+NOT_COPIED = (VERSION_TABLE, Installation.__tablename__)
 TRIES = 5
 COPIERS = 8
 ROWS_AT_ONCE = 200  # a row can hold a megabyte of result
@@ -91,7 +93,7 @@ def _copy_record(source: Database, target: Database) -> None:
         upgrade(writing, revision)
         tables = MetaData()
         event.listen(tables, "column_reflect", _portable)
-        tables.reflect(writing, only=lambda name, _: name != VERSION_TABLE)
+        tables.reflect(writing, only=lambda name, _: name not in NOT_COPIED)
         for table in tables.sorted_tables:
             rows = reading.execute(select(table), execution_options={"yield_per": ROWS_AT_ONCE})
             for some in rows.mappings().partitions():

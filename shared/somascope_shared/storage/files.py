@@ -15,10 +15,16 @@ from typing import IO, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from obstore import open_writer
-from obstore.exceptions import GenericError
+from obstore.exceptions import BaseError
 from obstore.store import LocalStore, S3Store
 
-from somascope_shared.errors import NotFound, StorageFull, StoreUnavailable
+from somascope_shared.errors import (
+    NotFound,
+    Problem,
+    StorageFull,
+    StoreUnavailable,
+    first_paragraph,
+)
 from somascope_shared.tables.files import StoredFile
 from somascope_shared.uploads import Upload
 
@@ -97,9 +103,9 @@ class FileStore:
         return Upload(field, name, size, fetch, file_id)
 
     def delete(self, file_ids: Iterable[str]) -> None:
-        for file_id in file_ids:
-            with self._reaching(), suppress(FileNotFoundError):
-                self._store.delete(relative_path(file_id))
+        if paths := list(map(relative_path, file_ids)):
+            with self._reaching():
+                self._store.delete(paths)
 
     def ids(self, before: datetime | None = None) -> Iterator[str]:
         """Every stored file, or the older ones. Objects that Somascope did not name are not."""
@@ -126,9 +132,10 @@ class FileStore:
     def _reaching(self) -> Iterator[None]:
         try:
             yield
-        except (GenericError, OSError) as error:
-            # obstore's writers and streams pass the store's error on as a bare OSError.
-            if "Generic S3 error" in str(error):
+        except FileNotFoundError:
+            raise
+        except (BaseError, OSError) as error:  # its writers and streams raise the latter
+            if isinstance(self._store, S3Store) and getattr(error, "errno", None) is None:
                 raise StoreUnavailable("The file store") from error
             raise
 
@@ -159,6 +166,10 @@ class Folder(FileStore):
                 list(pool.map(sync, paths))
         self._lasting |= folders
 
+    def delete(self, file_ids: Iterable[str]) -> None:
+        for file_id in file_ids:  # obstore would stop at the first that is gone already
+            (self._folder / relative_path(file_id)).unlink(missing_ok=True)
+
     def discard_unfinished(self, before: datetime) -> None:
         for path in self._folder.glob("??/*#*"):  # how obstore names a file that it is writing
             with suppress(FileNotFoundError):
@@ -175,15 +186,19 @@ def open_files(url: str, reserve_bytes: int = 0) -> FileStore:
     if parts.username:
         config["access_key_id"] = unquote(parts.username)
         config["secret_access_key"] = unquote(parts.password or "")
-    endpoint = config.get("endpoint") or os.environ.get("AWS_ENDPOINT_URL", "")
-    store = S3Store(
-        parts.hostname,
-        prefix=unquote(parts.path).strip("/") or None,
-        config=config,
-        # The default gives a whole transfer 30 s, which a large scan on a slow link outlasts.
-        client_options={"allow_http": endpoint.startswith("http://"), "timeout": "1h"},
-        retry_config={"retry_timeout": timedelta(seconds=20)},
-    )
+    plain = config.get("endpoint", os.environ.get("AWS_ENDPOINT_URL", "")).startswith("http://")
+    try:
+        store = S3Store(
+            parts.hostname,
+            prefix=unquote(parts.path).strip("/") or None,
+            config=config,
+            # The default gives a whole transfer 30 s, which a large scan on a slow link outlasts.
+            client_options={"allow_http": plain, "timeout": "1h", "read_timeout": "2min"},
+            retry_config={"retry_timeout": timedelta(seconds=20)},
+        )
+    except (BaseError, ValueError) as error:
+        detail = f"SOMASCOPE_FILES_URL: {first_paragraph(error)}"
+        raise Problem(500, "not_configured", detail) from None
     return FileStore(store, f"s3://{parts.hostname}{parts.path}")
 
 

@@ -4,7 +4,7 @@ A record sweeps away the files that it does not know, so one mistyped URL could 
 another suite all its files, or scatter this one's over two stores.
 """
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from somascope_shared.errors import Conflict, NotFound
 from somascope_shared.storage.database import Database
@@ -14,15 +14,13 @@ from somascope_shared.tables.files import Installation, StoredFile
 
 
 def pair(database: Database, files: FileStore) -> None:
-    """Mark the store as this record's, unless either has plainly lived with another."""
+    """Mark the store as this record's, unless either has lived with another."""
     with database.write() as session:
-        if (installation := session.scalar(select(Installation.id))) is None:
-            session.add(Installation(id=(installation := new_id())))
-        newest = session.scalar(select(StoredFile.id).order_by(StoredFile.id.desc()).limit(1))
-    if files.owner() is None:
-        belongs = _holds(files, newest) if newest else next(files.ids(), None) is None
-        if belongs:
-            files.set_owner(installation)
+        if session.scalar(select(Installation.id)) is None and files.owner() is None:
+            newest = session.scalar(select(func.max(StoredFile.id)))  # as after a restore
+            if _holds(files, newest) if newest else next(files.ids(), None) is None:
+                session.add(Installation(id=(installation := new_id())))
+                files.set_owner(installation)
     if not is_paired(database, files):
         raise _mismatch(database, files)
 
