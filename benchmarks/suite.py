@@ -34,7 +34,7 @@ class Suite(running_suite.RunningSuite):
 
     def server(self, name: str) -> psutil.Process:
         """The process of the gateway or of a service."""
-        (process,) = (process for process in self.processes("serve") if name in process.cmdline())
+        (process,) = self.processes(f"somascope serve {name}")
         return process
 
     def redis(self) -> list[psutil.Process]:

@@ -11,7 +11,7 @@ import psutil
 
 from tests.platform.toys import ASYNC, weigh
 
-VICTIMS = ("somascope worker", "model_process", "toy.sock$", "server gateway", "unixsocket")
+VICTIMS = ("somascope worker", "model_process", "serve toy", "serve gateway", "unixsocket")
 
 
 def kill_one(suite, word, rng=random):

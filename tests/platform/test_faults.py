@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from tests.platform.fault_run import fault_run, kill_one
+from tests.platform.fault_run import fault_run, kill_one, persistently
 from tests.platform.toys import finish, queue, start, weigh
 from tests.running_suite import RunningSuite, eventually, is_alive
 
@@ -40,6 +40,16 @@ def test_a_killed_workers_job_runs_again_and_its_model_process_ends(suite, api):
     assert job["status"] == "succeeded"
     assert job["started_at"] > began
     eventually(lambda: not any(is_alive(model) for model in models))
+
+
+def test_a_killed_nursery_takes_its_children_along_and_all_start_again(suite, api):
+    path, children = queue(api, sleep_s="0.5"), suite.processes("somascope serve")
+    assert kill_one(suite, "nursery")
+    eventually(lambda: not any(map(is_alive, children)))
+    assert (
+        persistently(lambda: api.get(path, headers={"prefer": "wait=60"}))["result"]["weight"] == 7
+    )
+    assert len(suite.processes("somascope serve")) == len(children) == 2
 
 
 def test_every_accepted_job_ends_with_its_one_result_whatever_is_killed(suite):

@@ -85,8 +85,12 @@ def test_a_service_gets_the_project_from_the_gateway_and_no_credential(suite):
 
 
 def test_a_service_refuses_direct_calls(suite):
-    [service] = suite.processes("toy.sock$")
-    with httpx.Client(transport=httpx.HTTPTransport(uds=service.cmdline()[-1])) as direct:
+    [service] = suite.processes("serve toy")
+    with httpx.Client(
+        transport=httpx.HTTPTransport(
+            uds=next(c.laddr for c in service.net_connections("unix") if c.laddr)
+        )
+    ) as direct:
         answer = direct.get("http://toy/v1/toy/seen", headers={"x-somascope-project": "default"})
     problem(answer, 403, "gateway_only")
 
@@ -114,7 +118,7 @@ def test_a_refusal_that_comes_before_a_long_body_ends_leaves_the_next_request_so
 
 
 def test_a_caller_that_does_not_read_holds_back_the_service_and_fills_no_memory(suite, api):
-    [gateway] = suite.processes("server gateway")
+    [gateway] = suite.processes("serve gateway")
     before = gateway.memory_info().rss
     with api.stream("GET", "/v1/toy/flood") as answer:
         time.sleep(0.5)

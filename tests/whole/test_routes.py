@@ -121,7 +121,7 @@ def test_the_command_lines_catalogue_is_current(openapi):
 
 @pytest.mark.skipif(not hasattr(psutil.Process, "memory_maps"), reason="not on macOS")
 def test_no_api_process_or_worker_loads_torch(suite):
-    processes = [*suite.processes("web.server"), *suite.processes("somascope worker")]
+    processes = [*suite.processes("somascope serve"), *suite.processes("somascope worker")]
     assert len(processes) == 6
     for process in filter(is_alive, processes):
         assert not any("libtorch" in region.path for region in process.memory_maps())

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import click
@@ -28,8 +29,6 @@ from somascope_shared.keys import renew_local_key
 from somascope_shared.settings import Settings
 
 PYTHON = (sys.executable, "-P", "-m")
-WORKER = (*PYTHON, "somascope", "worker")
-SERVER = (*PYTHON, "somascope_shared.web.server")
 
 
 @dataclass
@@ -80,21 +79,13 @@ def running(
         # Not in the data folder, whose path may be longer than a socket's can be.
         sockets = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="somascope-")))
         allow_more_open_files()
-        env = _environment(settings, services, sockets)
-        group = ProcessGroup(env, sockets, lambda text: click.echo(text, err=True))
+        group = ProcessGroup(_environment(settings, services, sockets), sockets)
         stack.callback(group.close)
         if settings.redis_url is None:
-            group.keep_running("redis", redis_command(sockets / "redis.sock"))
-        descriptor = listener.fileno()
-        group.keep_running("gateway", [*SERVER, "gateway", str(descriptor)], [descriptor])
-        for name in services:
-            group.keep_running(name, [*SERVER, name, str(sockets / f"{name}.sock")])
-        workers = [f"worker-{number + 1}" for number in range(settings.workers)]
-        for name in workers:
-            group.keep_running(name, [*WORKER, "--only", ",".join(services)])
-        # These unwind in reverse: workers finish while callers can still collect their answers.
-        stack.callback(group.stop, ["gateway", *services], grace_s=3)
-        stack.callback(group.stop, workers, grace_s=settings.drain_s + 2)
+            group.keep_running("redis", partial(group.spawn, redis_command(sockets / "redis.sock")))
+        nursery = [*PYTHON, "somascope.launcher.nursery", str(listener.fileno())]
+        group.keep_running("nursery", partial(group.spawn, nursery, [listener.fileno()]))
+        stack.callback(group.stop, ["nursery"], grace_s=settings.drain_s + 6)
         yield Suite(_url(listener), backend, group)
 
 

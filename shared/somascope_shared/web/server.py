@@ -1,11 +1,7 @@
-"""Serving the gateway or a service: `python -m somascope_shared.web.server NAME ADDRESS`.
-
-The address is the path of a Unix socket, or the descriptor of a socket that is already listening.
-"""
+"""Serving the gateway or a service."""
 
 import gc
 import socket
-import sys
 
 import uvicorn
 
@@ -17,6 +13,7 @@ MAX_WEBSOCKET_MESSAGE_BYTES = 1 << 20
 
 
 def serve(name: str, address: str) -> None:
+    """The address is the path of a Unix socket, or the descriptor of one that is listening."""
     logs.configure(name, Settings().log_level)
     config = uvicorn.Config(
         f"somascope_{name}.app:app",
@@ -35,10 +32,8 @@ def serve(name: str, address: str) -> None:
         timeout_keep_alive=KEEP_ALIVE_S,
         timeout_graceful_shutdown=2,
     )
+    gc.disable()  # importing makes many objects and little garbage
     config.load()
     gc.freeze()  # or each full collection walks every module, and holds up a mat's frames
+    gc.enable()
     uvicorn.Server(config).run([socket.socket(fileno=int(address))] if address.isdigit() else None)
-
-
-if __name__ == "__main__":
-    serve(*sys.argv[1:])

@@ -7,16 +7,14 @@ and receives `["progress", fraction]` from the moment the models are ready until
 
 import functools
 import json
-import os
 import signal
 import sys
-import threading
-import time
 from multiprocessing.connection import Connection
 
 from somascope_shared import logs
 from somascope_shared.backend import get_backend
 from somascope_shared.errors import as_problem
+from somascope_shared.parentage import exit_with
 from somascope_shared.worker.execution import Order, execute
 from somascope_shared.worker.preparation import prepare
 
@@ -60,17 +58,11 @@ def _is_out_of_memory(error: Exception) -> bool:
     return isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in signs)
 
 
-def _exit_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
-
-
 if __name__ == "__main__":
     name, descriptor, parent_pid = sys.argv[1:]
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal sends it to the supervisor too
     logs.configure(f"{name}-model", get_backend().settings.log_level)
-    threading.Thread(target=_exit_with, args=(int(parent_pid),), daemon=True).start()
+    exit_with(int(parent_pid))
     try:
         serve(name, Connection(int(descriptor)))
     except (EOFError, ConnectionError):
