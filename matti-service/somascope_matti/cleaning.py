@@ -35,7 +35,7 @@ def silent_lines(cells: Floats) -> Mask:
             total += cells[row, column] > 0
             columns[column] += cells[row, column] > 0
         reading[row] = total
-    return reading == 0
+    return np.logical_not(reading)
 
 
 @compiled

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 PRINTS = click.argument("prints", type=FILE, callback=lambda _, __, path: _load_prints(path))
 EFFORT = click.FloatRange(0.01, 100)
+MOVEMENTS = ("stand", "balance", "walk", "jump", "left-foot", "empty")
 SEED = click.option("--seed", default=0, show_default=True)
 METHOD = click.option(
     "--method", type=click.Choice(["network", "discriminant"]), default="network", show_default=True
@@ -140,14 +141,18 @@ def movements(prints: "Prints", method: str, weights: Path | None, trials: int, 
 
 
 @commands.command()
-@click.argument(
-    "movement", type=click.Choice(["stand", "balance", "walk", "jump"]), default="stand"
-)
+@click.argument("movement", type=click.Choice(MOVEMENTS), default="stand")
 @click.option("--device", required=True, help="The id of a registered 56 x 56, 8-bit mat.")
 @click.option(
-    "--key", envvar="SOMASCOPE_KEY", required=True, help="The mat's key, or the project's."
+    "--key", envvar="SOMASCOPE_KEY", required=True, help="The key from registering the mat."
 )
-@click.option("--url", envvar="SOMASCOPE_URL", default="http://127.0.0.1:8000", show_default=True)
+@click.option(
+    "--url",
+    envvar="SOMASCOPE_URL",
+    default="http://127.0.0.1:8000",
+    show_default=True,
+    show_envvar=True,
+)
 @click.option("--seconds", default=30.0, show_default=True)
 @click.option("--rate-hz", default=60.0, type=click.FloatRange(1, 1000), show_default=True)
 @SEED

@@ -1,8 +1,7 @@
 """Finding the feet in one frame, with no memory of any other."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from somascope_matti.abreast import abreast
 from somascope_matti.arrangement import STRADDLE_MM, arrange, probability
@@ -18,8 +17,7 @@ SMUDGE_SHARE = 0.2  # of a foot's weight: as much as a few smudges in a row add 
 LEAST_SIDE_ODDS = 1.0  # 73 %: a lone heel or forefoot that shows less is given no side
 
 
-@dataclass(frozen=True, slots=True)
-class Foot:
+class Foot(NamedTuple):
     side: Side
     pose: Pose
     contact: Contact
@@ -29,8 +27,7 @@ class Foot:
     id: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Sighting:
+class Sighting(NamedTuple):
     """Everything on the mat at one moment."""
 
     feet: list[Foot]

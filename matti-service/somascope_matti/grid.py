@@ -6,7 +6,7 @@ corner, and a heading is in degrees clockwise from the top edge.
 
 import functools
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,7 @@ PITCH_MM = 21.43  # 56 cells over 1.2 m: the Matti's assumed pitch, which the mo
 FULL_SCALE = 255.0  # every sensor's readings are rescaled to eight bits
 
 
-@dataclass(frozen=True, slots=True)
-class Frame:
+class Frame(NamedTuple):
     """One cleaned frame."""
 
     level: Floats

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,16 +17,14 @@ HALF_WIDTH = 0.2  # of a foot's length
 LEAST_OTHER = 300.0  # counts; smudges weigh less than this, and a leaning hand more
 
 
-@dataclass(frozen=True, slots=True)
-class Load:
+class Load(NamedTuple):
     total: float
     """In fully loaded cells, after undoing the sensors' response."""
     center_mm: Point
     """The centre of pressure."""
 
 
-@dataclass(frozen=True, slots=True)
-class Shares:
+class Shares(NamedTuple):
     feet: list[Load]
     rest: Floats
     """The frame without the feet."""

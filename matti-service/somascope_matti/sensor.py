@@ -49,6 +49,11 @@ class Sensor:
         cells = cells[:, ::-1] if self.mirrored else cells
         return np.rot90(cells, -self.rotation_deg // 90) if self.rotation_deg else cells
 
+    def as_sent(self, turned: Cells) -> Cells:
+        """The inverse of `turned`."""
+        cells = np.rot90(turned, self.rotation_deg // 90)
+        return cells[:, ::-1] if self.mirrored else cells
+
     def from_above(self, frame: Frame) -> Frame:
         pitches = self.row_pitch_mm, self.column_pitch_mm
         if not self.mirrored and not self.rotation_deg:

@@ -3,15 +3,18 @@
 import asyncio
 import functools
 import io
+import itertools
 import json
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import numpy as np
 import pytest
 from click.testing import CliRunner
 from PIL import Image
+from pydantic import SecretStr
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -25,7 +28,6 @@ from somascope_matti.schemas.sessions import Replay
 from somascope_matti.simulation.mat import Mat
 from somascope_matti.simulation.movement import Person, film
 from somascope_shared.backend import Backend
-from somascope_shared.settings import Settings
 from somascope_shared.tables.matti import MatDevice
 from tests.examples import run_examples
 from tests.matti import files
@@ -133,8 +135,7 @@ def test_bad_frames_are_refused_with_the_cause(api, query, body, cause):
 
 def test_a_recording_gives_steps_a_report_and_nothing_of_the_patient(api):
     content = files.zebris(files.left_step(10, (40, 24)))
-    upload, waiting = {"file": ("walk.txt", content)}, {"prefer": "wait=190"}  # the first job loads
-    job = api.post("/v1/matti/recording", files=upload, headers=waiting).json()
+    job = api.post("/v1/matti/recording", files={"file": ("walk.txt", content)}).json()
     assert [step["side"] for step in job["result"]["steps"]] == ["left"]
     outputs = {name: api.get(path).content for name, path in job["files"].items()}
     assert outputs["report.png"].startswith(b"\x89PNG")
@@ -176,6 +177,7 @@ def test_another_project_sees_nothing(suite, mat):
         stranger.get(mat.path),
         stranger.post(f"{mat.path}/frames", content=body),
         stranger.get(f"{mat.path}/events"),
+        stranger.post(f"{mat.path}/tare"),
         stranger.get(f"{session}/frames.npz"),
         stranger.get(f"{session}/replay"),
         stranger.post(f"{session}/stop"),
@@ -246,6 +248,15 @@ def test_tare_is_learnt_from_an_empty_mat_only(mat):
     assert occupied.json()["code"] == "mat_not_empty"
     empty = files.records(TIMES[:3], np.full((3, 56, 56), 7, np.uint8))
     assert mat.lab.post(f"{mat.path}/tare", content=empty).json()["tare"] == [[7] * 56] * 56
+
+
+def test_tare_is_learnt_from_what_a_turned_mat_is_sending(suite):
+    mat, empty = Device(suite, mirrored=True, rotation_deg=90), np.zeros((1, 56, 56), np.uint8)
+    empty[0, 3, 10] = 9
+    with ThreadPoolExecutor() as threads:
+        taring, clock = threads.submit(mat.lab.post, f"{mat.path}/tare"), itertools.count()
+        eventually(lambda: mat.post(slice(1), empty, np.array([next(clock)])) and taring.done())
+    assert taring.result().json()["tare"] == empty[0].tolist()
 
 
 def test_dead_lines_become_the_mats_health(mat):
@@ -381,8 +392,8 @@ def test_openapi_describes_the_direct_routes(api):
 
 def test_replicas_that_share_a_mat_answer_as_one_would(suite, mat):
     (service,) = suite.processes("web.server matti")
-    settings = Settings(data_dir=suite.data_dir, redis_url=service.environ()["SOMASCOPE_REDIS_URL"])
-    backend, part = Backend(settings), slice(80, 110)
+    redis_url, part = SecretStr(service.environ()["SOMASCOPE_REDIS_URL"]), slice(80, 110)
+    backend = Backend(suite.backend.settings.model_copy(update={"redis_url": redis_url}))
 
     async def track(turns):
         with backend.db.read() as db:

@@ -68,7 +68,7 @@ class Footfall:
     def lean_mm(self) -> Floats:
         """The centre of pressure along the foot's heading, or zeros if that is not known."""
         ahead = moved((0, 0), self.pose.heading_deg, 1) if self.pose else (0, 0)
-        return self.cop_mm @ np.array(ahead)
+        return np.asarray(self.cop_mm @ ahead)
 
     def within(self, frames: slice) -> slice:
         """Frames of the recording as positions in this footfall's own series."""

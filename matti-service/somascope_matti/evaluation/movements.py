@@ -131,7 +131,8 @@ def _standing(trial: Trial, tracking: Tracking) -> Iterator[Error]:
         yield f"weight share{mat}, points", 100 * _off(found, shares[:, 0].mean())
         span_s = [measured.start_s, measured.end_s] if measured else [0, STANDING_S]
         true_mm = float(np.ptp(np.interp(span_s, times, walked_mm)))
-        yield f"sway path{mat}, %", 100 * _off(measured and measured.path_mm, true_mm) / true_mm
+        path_mm = measured.path_mm if measured else None
+        yield f"sway path{mat}, %", 100 * _off(path_mm, true_mm) / true_mm
 
 
 def _motionless(trial: Trial, _: Tracking) -> Iterator[Error]:

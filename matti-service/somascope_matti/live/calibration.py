@@ -14,6 +14,7 @@ from somascope_matti.live.profiles import sensor_of
 from somascope_matti.live.state import State
 from somascope_matti.methods import load_method
 from somascope_matti.schemas.devices import Profile
+from somascope_matti.sensor import Cells
 from somascope_shared.errors import Refusal
 
 HELD_S = 0.5
@@ -23,9 +24,18 @@ AGREEMENT = 0.9  # of the frames that show one foot
 SAMPLES = 200
 
 
-def tared(profile: Profile, records: Records) -> Profile:
+def tared_live(profile: Profile, overheard: list[Cells]) -> Profile:
+    """From the frames that subscribers were sent."""
+    frames = map(sensor_of(profile).as_sent, overheard)
+    fitting = [cells for cells in frames if cells.shape == (profile.rows, profile.columns)]
+    if not fitting:
+        raise _silent()
+    return tared(profile, np.array(fitting))
+
+
+def tared(profile: Profile, frames: Cells) -> Profile:
     """The profile with what each cell of the empty mat reads."""
-    cells = np.median(records["cells"][:: len(records) // SAMPLES + 1], axis=0)
+    cells = np.median(frames[:: len(frames) // SAMPLES + 1], axis=0)
     if find_feet(replace(sensor_of(profile), tare=0.0).read(cells), load_method("network")).feet:
         raise Refusal("mat_not_empty", "Someone is on the mat. Clear it, and send frames again.")
     return profile.model_copy(update={"tare": cells.tolist()})
@@ -35,9 +45,7 @@ def calibrated_live(profile: Profile, state: State) -> Profile:
     """From the foot that is being tracked now."""
     now_s = state.tracker.updated_s
     if now_s is None or time.time() - state.received_at > FRESH_S:
-        raise Refusal(
-            "mat_silent", "The mat is not sending frames. Start it, or send frames in this request."
-        )
+        raise _silent()
     down = [track for track in state.tracker.tracks if track.loaded_s == now_s]
     feet = [
         x.foot(now_s, x.looked_load) for x in down if x.looked_load and now_s - x.born_s >= HELD_S
@@ -65,6 +73,12 @@ def calibrated(profile: Profile, records: Records) -> Profile:
         return profile
     exponent = round(analysis.recording.sensor.response_exponent, 3)
     return profile.model_copy(update={"response_exponent": exponent})
+
+
+def _silent() -> Refusal:
+    return Refusal(
+        "mat_silent", "The mat is not sending frames. Start it, or send frames in this request."
+    )
 
 
 def _mirroring(profile: Profile, sides: list[Side]) -> Profile:

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from redis import RedisError
 from redis.asyncio import Redis
@@ -26,8 +26,7 @@ return table.concat(swapped)
 """
 
 
-@dataclass(frozen=True, slots=True)
-class Swap:
+class Swap(NamedTuple):
     """A mat's new state, which holds only if Redis still has the version expected."""
 
     key: str
@@ -44,7 +43,7 @@ class Exchange:
         self._sending: set[asyncio.Task[None]] = set()
 
     def swap(self, swap: Swap) -> asyncio.Future[bool | None]:
-        """Whether it held, or None without Redis. Swaps made in one turn of the loop go together."""
+        """Whether it held, or None without Redis. Those of one turn of the loop go together."""
         loop = asyncio.get_running_loop()
         if not self._waiting:
             task = loop.create_task(self._send())

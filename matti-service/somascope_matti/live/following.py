@@ -1,7 +1,6 @@
 """A mat's frames as tracked feet: one as it arrives, or part of a stored session again."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic_core import to_json
@@ -21,8 +20,7 @@ from somascope_shared.backend import Backend
 LEAD_IN_S = 1.0  # tracked ahead of a replay, so that its first frames have their sides
 
 
-@dataclass(frozen=True)
-class Follower:
+class Follower(NamedTuple):
     sensor: Sensor
     method: Method
     tracker: Tracker

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 from redis import RedisError
@@ -67,8 +67,7 @@ class Setup:
     stale_at: float
 
 
-@dataclass(frozen=True)
-class Tracked:
+class Tracked(NamedTuple):
     records: Records
     answers: list[bytes]
     """A `LiveResult` as JSON for each record."""
@@ -173,7 +172,7 @@ class LiveMat:
                 hurried = self._pace.is_hurried(time.monotonic())
                 answers.append(to_json(follower.follow(t, cells, hurried=hurried)))
                 if state.tracker.looked_s == t:
-                    self._pace.traffic.looked_s = time.monotonic()
+                    self._pace.note_look(time.monotonic())
                 news.append((answers[-1], cells))
                 state.latest = answers[-1].decode()
             else:

@@ -1,4 +1,4 @@
-"""Keeping one mat's flood or backlog, or many mats' looks, from holding up the others."""
+"""How the mats on one replica share its processor, so that none holds up the others."""
 
 import asyncio
 import math
@@ -8,7 +8,7 @@ FAIR_HZ = 500.0  # far above any mat's own rate
 BURST_S = 0.1
 COMPANY_S = 1.0  # another mat that sent a frame within this time is taken to be live
 BREATHER_S = 0.01  # after a look, which costs as much as five frames without one
-BEAT_S = 0.006
+BEAT_S = 0.006  # six frames of sixteen mats, for 3 ms of delay on average
 
 
 async def next_beat() -> None:
@@ -27,8 +27,9 @@ class Traffic:
     latest_s: float = -math.inf
     other_s: float = -math.inf
     """When a mat other than the latest was last heard."""
+    looker: object = None
     looked_s: float = -math.inf
-    """When the method last ran, for any mat."""
+    """For which mat the method last ran, and when."""
 
 
 @dataclass(eq=False)
@@ -42,7 +43,10 @@ class Pace:
 
     def is_hurried(self, now_s: float) -> bool:
         """Whether a look should wait if it can. Mats that started together then drift apart."""
-        return self.in_company and now_s - self.traffic.looked_s < BREATHER_S
+        return self.traffic.looker is not self and now_s - self.traffic.looked_s < BREATHER_S
+
+    def note_look(self, now_s: float) -> None:
+        self.traffic.looker, self.traffic.looked_s = self, now_s
 
     def wait_s(self, now_s: float) -> float:
         """How long to hold back the frame that is next."""

@@ -59,7 +59,7 @@ def add_chunks(db: Session, chunks: Sequence[Chunk]) -> None:
     for chunk in chunks:
         counts[chunk.session_id] += chunk.count
     connection = db.connection()
-    connection.execute(_COUNT, [{"key": key, "added": counts[key]} for key in sorted(counts)])
+    connection.execute(_COUNT, [{"key": key, "added": counts[key]} for key in counts])
     kept = set(connection.scalars(_EXISTING, {"keys": list(counts)}))
     rows = [
         {"session_id": chunk.session_id, "times": chunk.times, "cells": chunk.cells}

@@ -49,12 +49,29 @@ async def events(backend: Backend, device_id: str, *, cells: bool) -> AsyncItera
             listening.cancel()
 
 
+async def overheard(backend: Backend, device_id: str, seconds: float) -> list[Cells]:
+    """The frames that the mat sends in the next moments, to any replica, seen from above."""
+    frames = []
+    with suppress(RedisError, TimeoutError):
+        async with backend.async_redis.pubsub() as channel, asyncio.timeout(seconds):
+            await channel.subscribe(key_of(device_id))
+            async for heard in channel.listen():
+                if heard["type"] == "message" and heard["data"] != FAREWELL:
+                    _, cells = _opened(heard["data"])
+                    frames.append(cells)
+    return frames
+
+
+def _opened(published: bytes) -> tuple[bytes, Cells]:
+    answer, width, rows, packed = published.split(b"\n", 3)
+    return answer, np.frombuffer(packed, f"<u{int(width)}").reshape(int(rows), -1)
+
+
 def _event(published: bytes, with_cells: bool) -> bytes:
     if not published:
         return b": subscribed\n\n"
-    answer, width, rows, packed = published.split(b"\n", 3)
+    answer, cells = _opened(published)
     if with_cells:
-        cells = np.frombuffer(packed, f"<u{int(width)}").reshape(int(rows), -1)
         answer = b'%s,"cells":%s}' % (answer[:-1], to_json(cells.tolist()))
     return b"data: %s\n\n" % answer
 

@@ -12,7 +12,7 @@ from somascope_matti import bodies
 from somascope_matti.live import calibration
 from somascope_matti.live.mats import announce_change, stored_state
 from somascope_matti.live.storage import open_session_of
-from somascope_matti.live.subscriptions import end_subscriptions
+from somascope_matti.live.subscriptions import end_subscriptions, overheard
 from somascope_matti.routes import media, replica
 from somascope_matti.schemas.devices import (
     DeviceChange,
@@ -33,6 +33,7 @@ from somascope_shared.web.internal import Project
 from somascope_shared.web.paging import Page, PageQuery, read_page
 
 FAILING_SHARE = 0.08  # of the lines dead: past the worst mat that the network is scored on
+TARE_S = 1.0
 
 router = APIRouter(prefix="/devices")
 
@@ -107,16 +108,21 @@ async def calibrate(request: Request, project: Project, device_id: str) -> Devic
 
 @router.post(
     "/{device_id}/tare",
-    summary="Set a mat's tare from frames of it empty",
-    openapi_extra=media.body_of(TimedFrames, bodies.RECORDS),
+    summary="Set a mat's tare while it is empty",
+    openapi_extra=media.body_of(TimedFrames, bodies.RECORDS, required=False),
 )
 async def tare(request: Request, project: Project, device_id: str) -> DeviceView:
+    """With no body, it goes by the frames that the mat sends in the next second."""
     body, media_type = await request.body(), media.media_type_of(request)
-    return await _learn(
-        project,
-        device_id,
-        lambda profile: calibration.tared(profile, bodies.read_records(body, media_type, profile)),
-    )
+    await replica.live_mat(project, device_id).setup()  # only its own project may listen
+    heard = [] if body else await overheard(get_backend(), device_id, TARE_S)
+
+    def learn(profile: Profile) -> Profile:
+        if not body:
+            return calibration.tared_live(profile, heard)
+        return calibration.tared(profile, bodies.read_records(body, media_type, profile)["cells"])
+
+    return await _learn(project, device_id, learn)
 
 
 async def _learn(project: str, device_id: str, learn: Callable[[Profile], Profile]) -> DeviceView:

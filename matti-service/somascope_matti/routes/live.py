@@ -19,6 +19,7 @@ from somascope_matti.routes import media, replica
 from somascope_matti.schemas.devices import LiveResults, Profile, TimedFrames
 from somascope_shared.backend import get_backend
 from somascope_shared.errors import Problem, Refusal, TooLarge, as_problem
+from somascope_shared.web.direct import direct
 from somascope_shared.web.internal import Project
 
 EVENTS = "text/event-stream"
@@ -35,6 +36,7 @@ router = APIRouter(prefix="/devices/{device_id}")
     response_model=LiveResults,
     openapi_extra=media.body_of(TimedFrames, bodies.RECORDS),
 )
+@direct
 async def post_frames(request: Request, project: Project, device_id: str) -> Response:
     """Each binary record is a little-endian float64 time in seconds, then the cells row by row.
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import struct
 import time
 from collections.abc import Iterator
@@ -13,19 +14,21 @@ from websockets.sync.client import connect
 from somascope_matti.simulation.mat import Mat
 from somascope_matti.simulation.movement import Movement, Person, quiet_sway
 
-LOOP_S = {"stand": 3600.0, "balance": 16.0, "walk": 4.0, "jump": 3600.0}
+LOOP_S = {"balance": 16.0, "walk": 4.0}
 
 
 def routine(name: str, rng: Generator) -> Movement:
     """A movement that goes on for ever."""
     person = Person()
-    movement = {
+    movements: dict[str, Movement] = {
         "stand": person.standing(0.45, quiet_sway(rng)),
         "balance": person.balancing(4, 12),
         "walk": person.walking(),
         "jump": person.jumping(),
-    }[name]
-    return lambda t: movement(t % LOOP_S[name])
+        "left-foot": person.standing(1),
+        "empty": lambda t: [],
+    }
+    return lambda t: movements[name](t % LOOP_S.get(name, math.inf))
 
 
 def play(
