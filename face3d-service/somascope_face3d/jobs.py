@@ -58,8 +58,14 @@ def matrix(request: MatrixRequest, run: Run) -> MatrixResult:
     distances = with_refused(measured, intake.accepted)
     grades = np.full(len(names), None)
     grades[intake.accepted] = [GRADES[grade] for grade in intake.templates["grade"]]
-    run.files["matrix.png"] = matrix_plot(distances, names, f"Distances by {method}")
-    run.files["distances.csv"] = reports.matrix_csv(distances, names)
+    # Uploads come without their folders, so many may be called front.png.
+    labels = (
+        names
+        if len(set(names)) == len(names)
+        else [f"{k}: {name}" for k, name in enumerate(names, 1)]
+    )
+    run.files["matrix.png"] = matrix_plot(distances, labels, f"Distances by {method}")
+    run.files["distances.csv"] = reports.matrix_csv(distances, labels)
     return MatrixResult(
         method=method,
         names=names,

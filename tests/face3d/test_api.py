@@ -2,9 +2,7 @@
 
 import io
 import json
-import sqlite3
 import zipfile
-from contextlib import closing
 
 import numpy as np
 import pytest
@@ -12,6 +10,7 @@ from PIL import Image
 
 from somascope_face3d.calibration import METHODS
 from somascope_face3d.demo import samples
+from somascope_shared.tables.face3d import Face3dScan
 from tests.examples import run_examples
 from tests.face3d.people import CAMERA, GAME_CAMERA, mesh, sitting, sphere
 
@@ -173,7 +172,7 @@ def test_a_search_names_an_enrolled_person_and_nobody_else(gallery):
 
 
 def test_a_claim_is_checked_against_the_person_s_scans(gallery):
-    result_of(gallery.enrol("subject-0", scan(0, "mild")))
+    assert result_of(gallery.enrol("subject-0", scan(0, "mild"), scan(0)))["added"] == 1
     claims = [gallery.ask("verify", scan(0, "open"), person=f"subject-{k}") for k in range(3)]
     assert [result_of(claim)["decision"] for claim in claims[:2]] == ["same", "different"]
     assert problem_of(claims[2]) == (404, "not_found")
@@ -221,9 +220,9 @@ def test_erasing_leaves_no_trace_of_a_scan_a_person_or_a_gallery(suite):
 
 def test_templates_of_another_model_version_are_rebuilt_from_the_scans(gallery, suite):
     before = gallery.person("subject-1")["scans"][0]
-    with closing(sqlite3.connect(suite.data_dir / "somascope.db")) as database, database:
-        change = "UPDATE face3d_scans SET model_version = '0', template = x'00', vector = x'00'"
-        database.execute(f"{change} WHERE id = ?", [before["id"]])
+    with suite.backend.db.write() as session:
+        row = session.get(Face3dScan, before["id"])
+        row.model_version, row.template, row.vector = "0", b"0", b"0"
     assert result_of(gallery.ask("search", scan(1, "open")))["person"] == "subject-1"
     assert gallery.person("subject-1")["scans"][0] == before
 

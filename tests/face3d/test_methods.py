@@ -13,26 +13,39 @@ from tests.face3d.people import GAME_CAMERA, template_of
 PEOPLE = np.arange(6) // 2
 
 
-def matrix(method, templates):
-    measures = pairs.measure_all(methods.NEEDS[method], templates, Run())
-    return pairs.distance_matrix(method, measures, templates, built_in())
+def matrices(templates):
+    measures = pairs.measure_all(list(pairs.ENTRY_S), templates, Run())
+    return {m: pairs.distance_matrix(m, measures, templates, built_in()) for m in METHODS}
+
+
+@pytest.fixture(scope="module")
+def together(templates):
+    return matrices(templates)
+
+
+@pytest.fixture(scope="module")
+def either_way(templates):
+    return compare(templates[0], templates[3]), compare(templates[3], templates[0])
+
+
+@pytest.fixture(scope="module")
+def strangers():
+    return matrices(np.array([template_of(k, "neutral", GAME_CAMERA) for k in range(6)]))
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_each_scan_is_nearest_its_own_person_despite_an_open_mouth(method, templates):
-    distances = matrix(method, templates)
+def test_each_scan_is_nearest_its_own_person_despite_an_open_mouth(method, together, either_way):
+    distances = together[method]
     assert np.array_equal(distances, distances.T)
     assert list(PEOPLE[np.argsort(distances, axis=1)[:, 1]]) == list(PEOPLE)
-    for a, b in ((0, 3), (3, 0)):
-        alone = compare(templates[a], templates[b]).distance(method, built_in())
-        assert alone == pytest.approx(distances[a, b], rel=0.01)
+    for alone in either_way:
+        assert alone.distance(method, built_in()) == pytest.approx(distances[0, 3], rel=0.01)
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_strangers_before_a_game_camera_are_never_the_same(method):
-    strangers = np.array([template_of(k, "neutral", GAME_CAMERA) for k in range(6)])
+def test_strangers_before_a_game_camera_are_never_the_same(method, strangers):
     rule = Rule.of(built_in(), method, "noisy", Rate.of(None, VERIFY_RATE))
-    assert "same" not in map(rule.decide, matrix(method, strangers)[np.triu_indices(6, 1)])
+    assert "same" not in map(rule.decide, strangers[method][np.triu_indices(6, 1)])
 
 
 def test_a_poorer_scan_gives_weaker_evidence(templates):

@@ -1,9 +1,9 @@
-"""Matrices and evaluations that several workers share."""
+"""Matrices and evaluations: their queues, and the parts that workers share."""
 
 import numpy as np
 import pytest
 
-from somascope_face3d import intake, pairs
+from somascope_face3d import intake, jobs, pairs
 from somascope_face3d.evaluation.schemas import EvaluateRequest
 from somascope_face3d.operations import SERVICE
 from somascope_face3d.schemas import MatrixRequest
@@ -54,3 +54,10 @@ def test_only_a_large_gmds_matrix_asks_for_a_gpu(method, scans, queue):
 def test_only_a_gmds_evaluation_asks_for_a_gpu(method, queue):
     request = EvaluateRequest(archive=EMPTY, manifest=EMPTY, method=method)
     assert SERVICE.operation("evaluate").queue_for(request) == queue
+
+
+def test_scans_of_one_name_are_told_apart_in_a_matrix():
+    scans = [Upload.of(sitting(0).png(), name="empty.ply"), EMPTY]
+    request, run = MatrixRequest(scans=scans, **STUDIO.camera.camera_values()), Run()
+    jobs.matrix(request, run)
+    assert run.files["distances.csv"].splitlines()[0] == b"scan,1: empty.ply,2: empty.ply"

@@ -38,20 +38,25 @@ from somascope_shared.tables.face3d import Face3dPerson, Face3dScan
 from somascope_shared.uploads import Upload
 
 NAMES = ("probe", "enrolled")
+COPY_CLOSENESS = 0.9999  # of two vectors; separate captures of one face stay well below it
 # A refused enrolment can be overridden, so it asks for less certainty than `different` does.
 STRANGER_DISTANCE = float(methods.fused_distance(np.log(np.array(0.01))))
 
 
 def enrol(request: EnrolRequest, run: Run) -> EnrolResult:
     calibration = calibration_for(run, request.sensor, "fused")
-    known = enrolled.of_person(run, request.gallery_id, request.person).templates
-    if len(known) + len(request.scans) > MOST_SCANS_A_PERSON:
-        limit = f"A person may have {MOST_SCANS_A_PERSON} scans. Delete some first."
-        raise Refusal("too_many_scans", limit, field="scans")
-    faces, rows = [], []
+    own = enrolled.of_person(run, request.gallery_id, request.person)
+    known, known_ids = own.templates, list(own.scan_ids)
+    faces, rows, sent_ids = [], [], set()
     for upload in request.scans:
         faces.append(face := _read_one_of_many(upload, request))
         template = make_template(face)
+        if len(copies := np.flatnonzero(known["vector"] @ template["vector"] > COPY_CLOSENESS)):
+            sent_ids.add(known_ids[copies[0]])
+            continue
+        if len(known) >= MOST_SCANS_A_PERSON:
+            limit = f"A person may have {MOST_SCANS_A_PERSON} scans. Delete some first."
+            raise Refusal("too_many_scans", limit, field="scans")
         if len(known) and not request.allow_different:
             _refuse_stranger(upload, template, known, calibration)
         known = np.append(known, template)
@@ -65,6 +70,8 @@ def enrol(request: EnrolRequest, run: Run) -> EnrolResult:
                 **enrolled.derived_columns(face, template),
             )
         )
+        known_ids.append(rows[-1].id)
+        sent_ids.add(rows[-1].id)
 
     def save(session: Session) -> None:
         person = records.named(session, request.gallery_id, request.person) or Face3dPerson(
@@ -78,7 +85,7 @@ def enrol(request: EnrolRequest, run: Run) -> EnrolResult:
         records.mark_changed(session, request.gallery_id)
 
     run.commits.append(save)
-    run.owners |= {row.id for row in rows}
+    _tie_to_scans(run, sent_ids)
     run.files["faces.png"] = encode_png(draw_faces([face.grid for face in faces], "Enrolled"))
     return EnrolResult(
         person=request.person, added=len(rows), scans=list(map(records.scan_view, rows))
@@ -192,9 +199,14 @@ def _unlikely(verdict: Verdict) -> bool:
 
 
 def _tie_to(run: Run, gallery_id: str, candidates: Sequence[Candidate]) -> None:
-    """Have the job erased with anyone that it names, even one erased while it ran."""
-    scan_ids = {candidate.scan_id for candidate in candidates}
-    run.owners |= scan_ids | {records.person_owner(gallery_id, one.person) for one in candidates}
+    """Have the job erased with anyone that it names."""
+    run.owners |= {records.person_owner(gallery_id, one.person) for one in candidates}
+    _tie_to_scans(run, {candidate.scan_id for candidate in candidates})
+
+
+def _tie_to_scans(run: Run, scan_ids: set[str]) -> None:
+    """Have the job erased with any of these scans, even one erased while it ran."""
+    run.owners |= scan_ids
 
     def still_enrolled(session: Session) -> None:
         if session.scalar(select(func.count()).where(Face3dScan.id.in_(scan_ids))) != len(scan_ids):

@@ -9,7 +9,7 @@ from somascope_face3d.galleries.schemas import (
     EnrolRequest,
     SearchRequest,
 )
-from somascope_shared.errors import NotFound
+from somascope_shared.errors import Problem
 from somascope_shared.tables.face3d import Face3dGallery, Face3dPerson, Face3dScan
 
 
@@ -21,7 +21,8 @@ def admit(
     if isinstance(request, SearchRequest):
         return [gallery.id]
     if isinstance(request, ClaimRequest) and not named(session, gallery.id, request.person):
-        raise NotFound(Face3dPerson.kind)
+        detail = "The gallery has nobody of that name. Letter case matters."
+        raise Problem(404, "not_found", detail, field="person")
     return [gallery.id, person_owner(gallery.id, request.person)]
 
 

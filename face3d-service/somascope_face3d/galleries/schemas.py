@@ -66,6 +66,7 @@ class EnrolRequest(CalibratedRequest):
 class EnrolResult(Schema):
     person: str
     added: int
+    """A scan that the person already has is not added again."""
     scans: list[EnrolledScan]
 
 
