@@ -16,7 +16,7 @@ import pytest
 from psycopg import sql
 
 from somascope_shared.errors import StoreUnavailable
-from somascope_shared.storage.files import open_files
+from somascope_shared.storage.bucket import Bucket
 from tests.running_suite import eventually
 
 LOOPBACK = "127.0.0.1"
@@ -110,7 +110,7 @@ def s3(folder):
     url = f"s3://lab:{secret}@somascope?endpoint=http://{LOOPBACK}:{ports['s3.port']}"
 
     def takes_a_write():
-        return listens(ports["s3.port"]) and not open_files(new_prefix(url)).set_owner("nobody")
+        return listens(ports["s3.port"]) and not Bucket(new_prefix(url)).write("probe", [b"x"])
 
     with serving(command, folder / "seaweedfs.log", takes_a_write, cwd=home):
         yield new_prefix(url)

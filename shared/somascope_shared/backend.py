@@ -3,18 +3,22 @@
 import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from redis import Redis
 from redis.asyncio import Redis as AsyncRedis
 from redis.asyncio.retry import Retry as AsyncRetry
 from redis.backoff import NoBackoff
 from redis.retry import Retry
-from sqlalchemy import delete, exists
+from sqlalchemy import delete, exists, make_url
 from sqlalchemy.orm import Session
 
 from somascope_shared.settings import FILES, MEGABYTE, RECORD, Settings
-from somascope_shared.storage.database import Sqlite, open_database
-from somascope_shared.storage.files import open_files
+from somascope_shared.storage.bucket import Bucket
+from somascope_shared.storage.database import Database, Postgres, Sqlite
+from somascope_shared.storage.files import FileStore, Shelf
+from somascope_shared.storage.folder import Folder
 from somascope_shared.tables.base import Base
 from somascope_shared.tables.files import StoredFile
 
@@ -24,16 +28,7 @@ REDIS_TIMEOUT_S = 3
 class Backend:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        database, files = settings.database_url, settings.files_url
-        self.db = (
-            open_database(database.get_secret_value())
-            if database
-            else Sqlite(settings.data_dir / RECORD)
-        )
-        self.files = open_files(
-            files.get_secret_value() if files else (settings.data_dir.resolve() / FILES).as_uri(),
-            settings.min_free_mb * MEGABYTE,
-        )
+        self.db, self.files = _open_database(settings), FileStore(_open_shelf(settings))
 
     @functools.cached_property
     def redis(self) -> Redis:
@@ -66,6 +61,21 @@ class Backend:
             unused = _delete_unused_files(session)
         self.files.delete(unused)
         self.db.forget_deleted()
+
+
+def _open_database(settings: Settings) -> Database:
+    if settings.database_url is None:
+        return Sqlite(settings.data_dir / RECORD)
+    url = make_url(settings.database_url.get_secret_value())
+    return Sqlite(Path(str(url.database))) if url.drivername == "sqlite" else Postgres(url)
+
+
+def _open_shelf(settings: Settings) -> Shelf:
+    url = settings.files_url.get_secret_value() if settings.files_url else None
+    if url and url.startswith("s3://"):
+        return Bucket(url)
+    folder = Path(unquote(urlsplit(url).path)) if url else settings.data_dir / FILES
+    return Folder(folder, settings.min_free_mb * MEGABYTE)
 
 
 def _delete_unused_files(session: Session) -> list[str]:

@@ -1,6 +1,6 @@
 """Where models run: on CUDA when there is a GPU, otherwise on a fixed number of threads."""
 
-import ctypes.util
+import ctypes
 import functools
 import importlib.util
 import subprocess
@@ -34,7 +34,7 @@ def thread_limits(threads: int) -> dict[str, str]:
 def gpu_is_usable() -> bool:
     """Whether the models' libraries see a GPU. They are large, so another process asks them."""
     device = Settings().device
-    if device == "cpu" or (device == "auto" and not ctypes.util.find_library("cuda")):
+    if device == "cpu" or (device == "auto" and not _has_driver()):
         return False
     question = (
         "import torch; exit(not torch.cuda.is_available())"
@@ -42,6 +42,13 @@ def gpu_is_usable() -> bool:
         else "import onnxruntime; exit(onnxruntime.get_device() != 'GPU')"
     )
     return subprocess.run([sys.executable, "-Pc", question], capture_output=True).returncode == 0
+
+
+def _has_driver() -> bool:
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1"))
+    except OSError:
+        return False
 
 
 def device_in_use() -> str:

@@ -18,7 +18,8 @@ from somascope_shared.backend import Backend
 from somascope_shared.errors import Conflict, NotFound
 from somascope_shared.settings import FILES, RECORD
 from somascope_shared.storage.database import Database, Sqlite
-from somascope_shared.storage.files import FileStore, Folder, sync
+from somascope_shared.storage.files import FileStore
+from somascope_shared.storage.folder import Folder, sync
 from somascope_shared.storage.migrate import VERSION_TABLE, revision_of, upgrade
 from somascope_shared.tables.files import Installation, StoredFile
 
@@ -33,7 +34,7 @@ def back_up(backend: Backend, target: Path) -> int:
     """Copy everything while the suite goes on running, and count the files."""
     if target.exists() and any(target.iterdir()):
         raise Conflict("not_empty", f"{target} is not empty. Choose a new folder.")
-    files, copied = Folder(target / FILES), set[str]()
+    files, copied = FileStore(Folder(target / FILES)), set[str]()
     target.chmod(0o700)
     try:
         for _ in range(TRIES):
@@ -66,7 +67,7 @@ def restore(source: Path, backend: Backend) -> int:
     with _scratch_record(None) as (path, record):
         shutil.copyfile(source / RECORD, path)  # opening it writes, and backups can be read-only
         try:
-            _copy_files(record, Folder(source / FILES), backend.files, copied)
+            _copy_files(record, FileStore(Folder(source / FILES)), backend.files, copied)
             _copy_record(record, backend.db)
         except BaseException as error:
             backend.files.delete(list(backend.files.ids()))

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, select
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.orm import Session
 from sqlalchemy.schema import Table
@@ -28,7 +28,8 @@ class Database(ABC):
     def __init__(self, engine: Engine, name: str) -> None:
         self.engine, self.name = engine, name
         self._turn = threading.RLock()  # so that a process's waiting writers hold no connections
-        self._writer = engine.execution_options(writing=True)
+        self._writer = engine.execution_options(writing="durably")
+        self._hasty_writer = engine.execution_options(writing="hastily")
         event.listen(engine, "begin", self._begin)
 
     def read(self) -> Session:
@@ -36,9 +37,13 @@ class Database(ABC):
         return Session(self.engine)
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
-        """The one write transaction in the whole suite, on disk by the time the block ends."""
-        with self._turn, Session(self._writer, expire_on_commit=False) as session, session.begin():
+    def write(self, *, durable: bool = True) -> Iterator[Session]:
+        """The one write transaction in the whole suite, on disk by the time the block ends.
+
+        One that need not be `durable` gets there with the next that is.
+        """
+        writer = self._writer if durable else self._hasty_writer
+        with self._turn, Session(writer, expire_on_commit=False) as session, session.begin():
             yield session
 
     @contextmanager
@@ -57,11 +62,6 @@ class Database(ABC):
 
     @abstractmethod
     def _begin(self, connection: Connection) -> None: ...
-
-
-def open_database(url: str) -> Database:
-    parsed = make_url(url)
-    return Sqlite(Path(str(parsed.database))) if parsed.drivername == "sqlite" else Postgres(parsed)
 
 
 class Sqlite(Database):
@@ -101,7 +101,8 @@ class Sqlite(Database):
 
     def _begin(self, connection: Connection) -> None:
         # A plain BEGIN that reads and then writes fails at once, without waiting, if another wrote.
-        if _is_writer(connection):
+        if writing := connection.get_execution_options().get("writing"):
+            _raw(connection, f"PRAGMA synchronous={'FULL' if writing == 'durably' else 'NORMAL'}")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
             _raw(connection, "BEGIN")
@@ -139,10 +140,11 @@ class Postgres(Database):
     def _begin(self, connection: Connection) -> None:
         # Each statement must see what was committed while this waited for the lock. The timeout
         # frees the lock of a machine that went down holding it.
-        if _is_writer(connection):
+        if writing := connection.get_execution_options().get("writing"):
             connection.exec_driver_sql(
                 "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;"
                 f"SET LOCAL idle_in_transaction_session_timeout = '{PATIENCE_S}s';"
+                f"{'' if writing == 'durably' else 'SET LOCAL synchronous_commit = off;'}"
                 f"SELECT pg_advisory_xact_lock({self.WRITERS_LOCK})"
             )
 
@@ -152,10 +154,6 @@ class Postgres(Database):
             raise StoreUnavailable("The database") from context.original_exception
         if "cannot contain NUL" in str(context.original_exception):
             raise Refusal("invalid_request", "A name or id holds a NUL character. Remove it.")
-
-
-def _is_writer(connection: Connection) -> bool:
-    return "writing" in connection.get_execution_options()
 
 
 def _raw(connection: Connection, statement: str) -> list[object]:

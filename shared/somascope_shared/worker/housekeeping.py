@@ -86,7 +86,6 @@ def remove_orphans(backend: Backend) -> None:
     """Delete files whose rows a crash kept from being written, or whose deletion it cut short."""
     if not is_paired(backend.db, backend.files):
         return
-    backend.files.discard_unfinished(before=now() - ORPHAN_AGE)
     candidates = backend.files.ids(before=now() - ORPHAN_AGE)
     while chunk := set(islice(candidates, 500)):
         with backend.db.read() as session:

@@ -86,7 +86,7 @@ class Supervisor:
 
     def run(self, job_id: str) -> None:
         """Claim a job and see it to an end: a result, a failure or its return to the queue."""
-        with self._backend.db.write() as session:
+        with self._backend.db.write(durable=False) as session:  # if lost, it is claimed again
             job = lifecycle.claim(session, job_id)
         if job is None:
             return

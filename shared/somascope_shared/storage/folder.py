@@ -1,0 +1,76 @@
+"""Files on a disk, which can fill up and must be synced."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO
+
+from somascope_shared.errors import StorageFull
+from somascope_shared.storage.files import CHUNK_BYTES, Chunk, Shelf
+
+SYNCERS = 16
+
+
+class Folder(Shelf):
+    def __init__(self, folder: Path, reserve_bytes: int = 0) -> None:
+        for each in (folder.parent, folder):
+            each.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.name, self._folder, self._reserve_bytes = str(folder), folder, reserve_bytes
+        self._lasting: set[Path] = set()  # subfolders whose own entry is known to be on the disk
+
+    def write(self, path: str, chunks: Iterable[Chunk]) -> None:
+        target = self._folder / path
+        target.parent.mkdir(mode=0o700, exist_ok=True)
+        try:
+            with target.open("wb") as file:
+                file.writelines(chunks)
+        except BaseException:
+            target.unlink(missing_ok=True)
+            raise
+
+    def make_durable(self, paths: list[str]) -> None:
+        files = [self._folder / path for path in paths]
+        folders = {file.parent for file in files}
+        unsynced = [*files, *folders, *([self._folder] if folders - self._lasting else [])]
+        if len(unsynced) <= SYNCERS:
+            for each in unsynced:
+                sync(each)
+        else:  # syncs that wait side by side share one write of the file system's journal
+            with ThreadPoolExecutor(SYNCERS) as pool:
+                list(pool.map(sync, unsynced))
+        self._lasting |= folders
+
+    def read(self, path: str) -> Iterator[Chunk]:
+        return _chunks((self._folder / path).open("rb"))
+
+    def delete(self, paths: list[str]) -> None:
+        for path in paths:
+            (self._folder / path).unlink(missing_ok=True)
+
+    def listing(self) -> Iterator[tuple[str, datetime]]:
+        for file in self._folder.glob("??/*"):
+            with suppress(FileNotFoundError):
+                written = datetime.fromtimestamp(file.stat().st_mtime, UTC)
+                yield f"{file.parent.name}/{file.name}", written
+
+    def require_room(self, size: int) -> None:
+        if shutil.disk_usage(self._folder).free - size < self._reserve_bytes:
+            raise StorageFull
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        while chunk := file.read(CHUNK_BYTES):
+            yield chunk
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
