@@ -22,8 +22,9 @@ MOST_NOISE_MM = 3.0
 MOST_OBSTRUCTED = 0.27
 MOST_STRAIN, CONVINCING_STRAIN = 1.3, 1.05
 # A poor scan of a face comes near one of those limits. The best patch of a random terrain, or a
-# fit to the wrong part of a head, comes near several: the poorest simulated faces reach 0.90.
-LEAST_PLAUSIBILITY = 0.84
+# fit to the wrong part of a head, comes near several: 210 terrains reached 0.89 at most, and 445
+# harshly simulated faces 0.91 at least.
+LEAST_PLAUSIBILITY = 0.9
 
 
 @dataclass(frozen=True)
