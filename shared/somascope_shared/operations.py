@@ -61,6 +61,7 @@ class Run:
 
         In a worker, finished parts outlive a crash and idle workers join in. Each of those calls
         the operation's function anew, so what comes before should be cheap, or be spread too.
+        A part should take a second or a few.
         """
         parts = {}
         for name in names:

@@ -54,7 +54,7 @@ class Bucket(Shelf):
     def read(self, path: str) -> Iterator[Chunk]:
         def chunks() -> Iterator[Chunk]:
             with _reaching():
-                yield from map(memoryview, response.stream(CHUNK_BYTES))
+                yield from (memoryview(chunk) for chunk in response.stream(CHUNK_BYTES))
 
         with _reaching():
             response = self._store.get(path)

@@ -5,7 +5,6 @@ that nobody has taken yet. At the end it works out for itself whatever has not a
 that dies, or a Redis that forgets who took what, costs only time.
 """
 
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ from somascope_shared.jobs.submission import staging
 from somascope_shared.operations import Run
 from somascope_shared.tables.jobs import Job, JobCheckpoint
 
-WORTH_HELP_S = 3  # of work left: a helper can take that long to load its models
+WORTH_HELP = 2  # parts still to begin: a helper can take as long as one to load its models
 
 
 class Leave(Exception):
@@ -44,13 +43,13 @@ class SharedRun(Run):
             return super().spread(names, work, progress)
         self._has_parts = True
         parts: dict[str, bytes] = {}
-        began, saved = time.monotonic(), self._saved()
+        saved = self._saved()
         for number, name in enumerate(names, start=1):
             if name not in saved and self._take(name):
+                if len(names) - number >= WORTH_HELP:
+                    lanes.invite_help(self.backend.redis, self.job)
                 parts[name] = self._save(name, work(name))
                 progress(number / len(names))
-                if (time.monotonic() - began) / len(parts) * (len(names) - number) > WORTH_HELP_S:
-                    lanes.invite_help(self.backend.redis, self.job)
         while missing := set(names) - parts.keys() - (saved := self._saved()).keys():
             if self.own_lanes is not None:
                 raise Leave
