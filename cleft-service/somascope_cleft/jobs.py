@@ -37,7 +37,7 @@ def score(request: schemas.ScoreRequest, run: Run) -> schemas.ScoreResult:
     appraiser, mapping = load_scoring(request, run)
     appraisal = _appraise(appraiser, request.photo, request.landmarks, run.progress)
     result = _result(appraisal, mapping)
-    run.files["summary.png"] = encode_png(pictures.summary(appraisal, _headline(result)))
+    run.files["summary.png"] = encode_png(pictures.summary({_headline(result): appraisal}))
     for name, picture in pictures.pictures_of(appraisal).items():
         run.files[f"{name}.png"] = encode_png(picture)
     return result
@@ -52,11 +52,8 @@ def compare(request: schemas.CompareRequest, run: Run) -> schemas.CompareResult:
         appraiser, request.after, request.after_landmarks, lambda done: run.progress((1 + done) / 2)
     )
     before, after = _result(earlier, mapping), _result(later, mapping)
-    rows = [
-        pictures.summary(earlier, f"Before. {_headline(before)}"),
-        pictures.summary(later, f"After. {_headline(after)}"),
-    ]
-    run.files["comparison.png"] = encode_png(np.vstack(rows))
+    rows = {f"Before. {_headline(before)}": earlier, f"After. {_headline(after)}": later}
+    run.files["comparison.png"] = encode_png(pictures.summary(rows))
     change = round(after.anomaly - before.anomaly, 3)
     typical = appraiser.typical
     band = typical.noise_band if typical else None

@@ -18,7 +18,7 @@ FEATHER = 0.08  # of the window, over which a reconstruction fades into the phot
 def pictures_of(appraisal: Appraisal) -> dict[str, Picture]:
     aligned = appraisal.face.cut(WHOLE_FACE, PORTRAIT_PX)
     return {
-        "heatmap": heat_on_original(appraisal),
+        "heatmap": _heat_on_original(appraisal),
         "aligned": aligned,
         "reconstruction": _reconstructed(appraisal, aligned),
         "filmstrip": _filmstrip(appraisal),
@@ -26,12 +26,12 @@ def pictures_of(appraisal: Appraisal) -> dict[str, Picture]:
     }
 
 
-def heat_on_original(appraisal: Appraisal, longest_px: int = MAX_PHOTO_PX) -> Picture:
+def _heat_on_original(appraisal: Appraisal) -> Picture:
     """The photograph, reduced if it is large, with the heat and a ring around its peak."""
     face = appraisal.face
-    zoom = min(1, longest_px / max(face.photo.shape))
+    zoom = min(1, MAX_PHOTO_PX / max(face.photo.shape))
     photo = cv2.resize(face.photo.pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-    window, heat = face.view(NOSE_AND_MOUTH), _shown_heat(appraisal)
+    window, heat = face.view(NOSE_AND_MOUTH), _shown_heat(appraisal, float(appraisal.heat.max()))
     matrix = View(window.centre * zoom, window.across * zoom).matrix(len(heat))
     picture = _with_heat(photo, cv2.warpAffine(heat, matrix, photo.shape[1::-1]))
     radius = abs(window.across) * zoom / 8
@@ -40,24 +40,29 @@ def heat_on_original(appraisal: Appraisal, longest_px: int = MAX_PHOTO_PX) -> Pi
     return picture
 
 
-def summary(appraisal: Appraisal, title: str) -> Picture:
-    """The nose and mouth, their reconstruction and the heat, under a title."""
+def summary(appraisals: dict[str, Appraisal]) -> Picture:
+    """A row under each title. They share one scale of heat, so a smaller difference looks it."""
+    hottest = max(float(appraisal.heat.max()) for appraisal in appraisals.values())
+    return np.vstack([captioned(_row(each, hottest), title) for title, each in appraisals.items()])
+
+
+def _row(appraisal: Appraisal, hottest: float) -> Picture:
     original = _original_tile(appraisal)
-    heat = cv2.resize(_shown_heat(appraisal), (TILE_PX, TILE_PX))
+    heat = cv2.resize(_shown_heat(appraisal, hottest), (TILE_PX, TILE_PX))
     tiles = [
         original,
         _tile(appraisal, appraisal.reconstruction.adapted),
         _with_heat(original, heat),
     ]
     captions = ("Photograph", "Reconstruction", "Difference")
-    return captioned(side_by_side(list(map(captioned, tiles, captions))), title)
+    return side_by_side(list(map(captioned, tiles, captions)))
 
 
-def _shown_heat(appraisal: Appraisal) -> Floats:
+def _shown_heat(appraisal: Appraisal, hottest: float) -> Floats:
     """From 0 to 1. A face that does not stand out is drawn faintly, for it has a peak as well."""
     heat = appraisal.heat[0, 0].numpy()
     strength = 1 if appraisal.side else 0.3
-    return np.asarray(strength * np.sqrt(heat / max(heat.max(), 1e-20)), np.float32)
+    return np.asarray(strength * np.sqrt(heat / max(hottest, 1e-20)), np.float32)
 
 
 def _with_heat(photo: cv2.typing.MatLike, heat: cv2.typing.MatLike) -> Picture:

@@ -82,7 +82,7 @@ def study(suite, tmp_path_factory, typical, cleft):
         for n, severity in enumerate(np.linspace(0.15, 1, 10)):
             drawn = with_drawn(typical[::2, ::2].copy(), "cleft", "left", severity)
             archive.writestr(f"lips/{n}.jpg", saved(drawn))
-            table += [f"{n}.JPG;Quillon-{n};{rater};{10 - n + rater}" for rater in (0, 1)]
+            table += [f"{n};Quillon-{n};{rater};{10 - n + rater}" for rater in (0, 1)]
     (folder / "ratings.csv").write_text("\n".join(table))
     (folder / "pre.jpg").write_bytes(saved(cleft))
     (folder / "post.jpg").write_bytes(saved(typical))
@@ -106,6 +106,7 @@ def test_ratings_that_follow_severity_agree_with_the_score(study):
     assert result["correlations"][0]["spearman"]["value"] > 0.9
     assert result["accuracy"]["mean_absolute_error"] < result["accuracy"]["baseline_error"] / 2
     assert len((study / "study" / "correlations.csv").read_text().splitlines()) == 1 + 36
+    assert "\nlips/9.jpg,Quillon-9,1.5," in (study / "study" / "scores.csv").read_text()
 
 
 def test_a_calibration_serves_its_own_project_until_it_is_erased_whole(suite, api, study, cleft):

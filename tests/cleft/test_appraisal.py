@@ -9,6 +9,7 @@ from somascope_cleft.faces.locating import locate_face
 from somascope_cleft.fit_checks import check_fit
 from somascope_cleft.fitting.inversion import Inversion, invert
 from somascope_cleft.fitting.objectives import TrustedWindow
+from somascope_cleft.pictures import summary
 from somascope_cleft.presets import PLANS
 from somascope_cleft.reference import Distribution
 from somascope_cleft.simulation.copies import mirrored
@@ -41,6 +42,14 @@ def test_the_reconstruction_is_the_face_without_its_cleft(with_cleft, without):
         return ((image - to).abs() * on_cleft).sum()
 
     assert error(fit.adapted, to=truth) < 0.5 * error(fit.adapted, to=fit.original)
+
+
+def test_a_comparison_shows_both_faces_on_one_scale_of_heat(with_cleft):
+    milder = replace(with_cleft, heat=with_cleft.heat / 4)
+    alone, beside = summary({"a": milder}), summary({"b": with_cleft, "a": milder})
+
+    assert (beside[: len(alone)] == summary({"b": with_cleft})).all()
+    assert (beside[len(alone) :] != alone).any()
 
 
 def test_adaptation_brings_the_person_back(without):

@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 from PIL import Image
+from safetensors.torch import load_file
 
 from somascope.cli import main
-from somascope_cleft import controls, jobs, presets
+from somascope_cleft import controls, jobs, presets, suspects
 from somascope_cleft.generators import registry
 from somascope_cleft.schemas import ScoreRequest
 from somascope_shared.operations import Run
@@ -52,6 +53,19 @@ def test_a_registered_generator_has_percentiles_once_it_has_controls(
     assert "notes.txt" in run("reference", folder, "--generator", "tiny").output
     assert score().percentile == 100
     assert score(preset="paper", map="ssim").percentile is None
+
+
+def test_refining_moves_the_suspects_network_and_keeps_its_encoder(tmp_path, typical):
+    Image.fromarray(typical[::4, ::4]).save(tmp_path / "a.png")
+    (tmp_path / "faces.csv").write_text("file,split,real_photo,child,cheek_ita\na.png,train,1,0,5")
+    options = "--refine", "--steps", 1, "--generated", 0, "--output", tmp_path / "new"
+    assert run("train", "suspects", tmp_path, *options).exit_code == 0
+
+    old, new = load_file(suspects.WEIGHTS), load_file(tmp_path / "new")
+    suspects.SuspectNetwork().load_state_dict(new)
+    moved = {name.split(".")[0] for name in new if not old[name].equal(new[name])}
+    assert "context" in moved
+    assert "encoder" not in moved
 
 
 def test_a_name_is_never_reused_or_taken_as_a_path(checkpoint):

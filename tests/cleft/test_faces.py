@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from somascope_cleft.faces import locating
 from somascope_cleft.faces.detection import FaceMesh, find_faces
 from somascope_cleft.faces.locating import ESSENTIAL, locate_face
 from somascope_cleft.faces.quality import check_pose
@@ -99,11 +100,12 @@ def test_a_turned_head_and_an_open_mouth_are_refused_but_a_lifted_lip_is_not(typ
     check_pose(moved([13], [0, -120, 0]), face)
 
 
-def test_supplied_landmarks_stand_in_where_no_face_is_found():
+def test_supplied_landmarks_stand_in_where_no_face_is_found(monkeypatch):
     texture = np.random.default_rng(0).integers(0, 255, (300, 300, 3), np.uint8)
     points = dict(zip(ESSENTIAL, [108 + 120j, 192 + 120j, 90 + 175j, 210 + 175j], strict=True))
 
     assert locate_face(texture, points).frame.across == pytest.approx(512, abs=5)
+    monkeypatch.setattr(locating, "_candidates", lambda photo: [])  # as the search has just shown
     swapped = points | {"left_ala": 108 + 120j, "right_ala": 192 + 120j}
     assert "person's right" in refusal_of(texture, swapped).detail
     assert "outside" in refusal_of(texture, points | {"nose_tip": 301}).detail

@@ -1,3 +1,6 @@
+import io
+import zipfile
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -5,7 +8,8 @@ from scipy import stats
 from somascope_cleft.evaluation.metrics import auroc, intraclass_correlation
 from somascope_cleft.studies import statistics
 from somascope_cleft.studies.calibration import calibrate
-from somascope_cleft.studies.ratings import Ratings, read_ratings
+from somascope_cleft.studies.ratings import Ratings, photograph_finder, read_ratings
+from somascope_shared.archives import Archive
 from somascope_shared.errors import Refusal
 from somascope_shared.uploads import Upload
 
@@ -21,8 +25,14 @@ def ratings_from(rows, header="photograph,patient,rater,rating"):
     return read_ratings(Upload.of("\n".join([header, *rows]).encode(), field="ratings"), str.lower)
 
 
+@pytest.fixture
+def few_resamples(monkeypatch):
+    """For tests that do not depend on an interval's precision."""
+    monkeypatch.setattr(statistics, "RESAMPLES", 20)
+
+
 def rated(values, patients):
-    return Ratings([str(n) for n in range(len(values))], patients, values[:, None])
+    return Ratings([str(n) for n in range(len(values))], patients, values[:, None], {})
 
 
 def test_correlations_and_their_intervals_agree_with_scipy():
@@ -35,7 +45,7 @@ def test_correlations_and_their_intervals_agree_with_scipy():
     assert spearman.value == pytest.approx(stats.spearmanr(x, x + noise).statistic, abs=1e-4)
 
 
-def test_more_photographs_of_the_same_patients_do_not_narrow_an_interval():
+def test_more_photographs_of_the_same_patients_do_not_narrow_an_interval(few_resamples):
     x, y = np.random.default_rng(0).normal(size=(2, 20))
     once = statistics.correlations(x[:, None], y, np.arange(20))
 
@@ -72,7 +82,7 @@ def test_a_lenient_rater_does_not_favour_the_photographs_only_they_saw():
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-def test_the_mapping_finds_the_score_that_the_ratings_follow(sign):
+def test_the_mapping_finds_the_score_that_the_ratings_follow(few_resamples, sign):
     scores = np.random.default_rng(0).normal(size=(40, 6))
     ratings = rated(3 + sign * 0.5 * scores[:, 4], np.arange(40) // 2)
     findings = calibrate(scores, ratings, higher_is_worse=sign == 1)
@@ -83,7 +93,7 @@ def test_the_mapping_finds_the_score_that_the_ratings_follow(sign):
     assert findings.mean_absolute_error < 0.05
 
 
-def test_the_best_of_many_useless_scores_is_not_reported_as_accurate():
+def test_the_best_of_many_useless_scores_is_not_reported_as_accurate(few_resamples):
     noise = np.random.default_rng(0).normal(size=(20, 61)).repeat(4, axis=0)
     findings = calibrate(noise[:, 1:], rated(noise[:, 0], np.arange(80) // 4), higher_is_worse=True)
 
@@ -99,6 +109,20 @@ def test_a_table_saved_in_another_locale_gives_the_same_ratings():
     )
 
     assert ratings.values.tolist() == [[n / 2, n / 2 + 1] for n in range(10)]
+    assert ratings.patient_of == {f"p{n}.jpg": f"P{n}" for n in range(10)}
+
+
+def test_a_photograph_is_found_without_its_ending_unless_two_fit():
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name in ("lips/P1.2.JPG", "lips/P1.2.xmp", "lips/3.jpg", "lips/3.png"):
+            archive.writestr(name, "")
+    find = photograph_finder(Archive(Upload.of(buffer.getvalue())))
+
+    assert (find("p1.2"), find("3.png")) == ("lips/P1.2.JPG", "lips/3.png")
+    for written, cause in (("3", r"3\.jpg or lips/3\.png"), ("4", r"no file called 4\.$")):
+        with pytest.raises(Refusal, match=cause):
+            find(written)
 
 
 @pytest.mark.parametrize(

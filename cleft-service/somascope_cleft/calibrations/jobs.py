@@ -14,7 +14,7 @@ from somascope_cleft.schemas import Scoring
 from somascope_cleft.scoring import anomaly_of, heat_map
 from somascope_cleft.studies import calibration
 from somascope_cleft.studies.plots import calibration_chart
-from somascope_cleft.studies.ratings import Ratings, read_ratings
+from somascope_cleft.studies.ratings import Ratings, photograph_finder, read_ratings
 from somascope_cleft.studies.statistics import (
     Estimate,
     krippendorff_alpha,
@@ -33,7 +33,7 @@ OUTCOMES = TypeAdapter(dict[str, Outcome])
 
 def calibrate(request: schemas.CalibrateRequest, run: Run) -> schemas.CalibrateResult:
     archive = Archive(request.archive)
-    ratings = read_ratings(request.ratings, archive.find)
+    ratings = read_ratings(request.ratings, photograph_finder(archive))
     appraiser, _ = load_scoring(Scoring(generator=request.generator), run)
     by_name, refused = _score_all(appraiser, archive, ratings.photographs, run)
     ratings, scores = ratings.only(set(by_name)), np.array(list(by_name.values()))

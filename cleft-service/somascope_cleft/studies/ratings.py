@@ -3,10 +3,12 @@
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 import numpy as np
 from pydantic import Field, field_validator
 
+from somascope_shared.archives import Archive
 from somascope_shared.arrays import Floats, Indices
 from somascope_shared.errors import Refusal
 from somascope_shared.operations import Schema
@@ -16,6 +18,7 @@ from somascope_shared.uploads import Upload
 MIN_PATIENTS = 10
 """Two for each of five folds. Intervals are wide until there are several dozen."""
 MAX_PHOTOGRAPHS, MAX_RATERS = 5000, 1000
+PHOTO_ENDINGS = {".bmp", ".heic", ".heif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 
 
 class RatingRow(Schema):
@@ -37,12 +40,16 @@ class Ratings:
     patients: Indices
     values: Floats
     """(photographs, raters), NaN where there is no rating."""
+    patient_of: dict[str, str]
+    """Each photograph's patient, as the table first spells them."""
 
     def only(self, photographs: set[str]) -> "Ratings":
         kept = np.array([name in photographs for name in self.photographs])
         values = self.values[kept]
         names = [name for name in self.photographs if name in photographs]
-        return Ratings(names, self.patients[kept], values[:, np.isfinite(values).any(0)])
+        return Ratings(
+            names, self.patients[kept], values[:, np.isfinite(values).any(0)], self.patient_of
+        )
 
     def check_enough(self, which: str = "rated") -> None:
         if (count := len(set(self.patients))) < MIN_PATIENTS:
@@ -52,6 +59,27 @@ class Ratings:
             )
         if np.ptp(np.nanmean(self.values, axis=1)) == 0:
             raise Refusal("constant_ratings", "Every photograph has the same mean rating.")
+
+
+def photograph_finder(archive: Archive) -> Callable[[str], str]:
+    """Finds a photograph as the table spells it, which is often without the ending of its name."""
+    endings = {PurePosixPath(name).suffix.casefold() for name in archive.names}
+
+    def find(written: str) -> str:
+        if PurePosixPath(written).suffix.casefold() in endings - {""}:
+            return archive.find(written)
+        found = []
+        for ending in sorted(endings & PHOTO_ENDINGS):
+            try:
+                found.append(archive.find(written + ending))
+            except Refusal as refusal:
+                if refusal.code != "missing_file":
+                    raise
+        if len(found) > 1:
+            raise Refusal("ambiguous_file", f"{written} could be {found[0]} or {found[1]}.")
+        return found[0] if found else archive.find(written)
+
+    return find
 
 
 def read_ratings(upload: Upload, find: Callable[[str], str]) -> Ratings:
@@ -70,8 +98,8 @@ def read_ratings(upload: Upload, find: Callable[[str], str]) -> Ratings:
         except Refusal as refusal:
             faults.append(Fault(row.number, "photograph", refusal.detail))
             continue
-        patient = _identity(row.value.patient)
-        if patient_of.setdefault(photograph, patient) != patient:
+        patient = row.value.patient
+        if _identity(patient_of.setdefault(photograph, patient)) != _identity(patient):
             faults.append(Fault(row.number, "patient", "This photograph has another patient above"))
         given.setdefault((photograph, _identity(row.value.rater)), []).append(row.value.rating)
 
@@ -101,5 +129,8 @@ def _tabulated(patient_of: dict[str, str], given: dict[tuple[str, str], list[flo
     values = np.full((len(photographs), len(raters)), np.nan)
     for (photograph, rater), repeats in given.items():
         values[photographs[photograph], raters[rater]] = sum(repeats) / len(repeats)
-    patients = np.unique([patient_of[name] for name in photographs], return_inverse=True)[1]
-    return Ratings(list(photographs), patients, values)
+    identities = [_identity(patient_of[name]) for name in photographs]
+    patients = np.unique(identities, return_inverse=True)[1]
+    spelling = {_identity(patient): patient for patient in reversed(patient_of.values())}
+    named = {name: spelling[_identity(patient)] for name, patient in patient_of.items()}
+    return Ratings(list(photographs), patients, values, named)

@@ -21,9 +21,8 @@ def correlations_table(findings: Findings) -> bytes:
 
 
 def scores_table(ratings: Ratings, scores: Floats, findings: Findings) -> bytes:
-    headings = ["photograph", "consensus", "held_out_prediction"]
+    headings = ["photograph", "patient", "consensus", "held_out_prediction"]
     headings += ["_".join(asdict(recipe).values()) for recipe in RECIPES]
     numbers = np.column_stack([findings.consensus, findings.held_out, scores]).round(3).tolist()
-    return write_csv(
-        headings, ([n, *row] for n, row in zip(ratings.photographs, numbers, strict=True))
-    )
+    rows = zip(ratings.photographs, numbers, strict=True)
+    return write_csv(headings, ([name, ratings.patient_of[name], *row] for name, row in rows))

@@ -78,8 +78,8 @@ def train(
 
 
 def packed(network: nn.Module) -> bytes:
-    """As a half-precision safetensors file."""
-    weights = network.state_dict().items()
+    """As a half-precision safetensors file, without the batch counters, which would overflow."""
+    weights = [each for each in network.state_dict().items() if each[1].is_floating_point()]
     return safetensors.torch.save({name: value.half().contiguous() for name, value in weights})
 
 
