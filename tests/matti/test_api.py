@@ -391,7 +391,7 @@ def test_openapi_describes_the_direct_routes(api):
 
 
 def test_replicas_that_share_a_mat_answer_as_one_would(suite, mat):
-    (service,) = suite.processes("web.server matti")
+    (service,) = suite.processes("serve matti")
     redis_url, part = SecretStr(service.environ()["SOMASCOPE_REDIS_URL"]), slice(80, 110)
     backend = Backend(suite.backend.settings.model_copy(update={"redis_url": redis_url}))
 
@@ -430,7 +430,7 @@ def test_a_crash_loses_no_acknowledged_frame_and_no_id(suite, mat):
         time.sleep(1)
         assert mat.lab.get(session).json()["frames"] == 5
     before = mat.post(slice(5, 10)).frames[-1]
-    (service,) = suite.processes("web.server matti")
+    (service,) = suite.processes("serve matti")
     service.send_signal(signal.SIGKILL)
 
     def posted():
