@@ -80,7 +80,9 @@ services:
   worker:
     <<: *process
     build: {context: ., dockerfile: deploy/Dockerfile, target: worker}
-    environment: *environment
+    environment:
+      <<: *environment
+      SOMASCOPE_THREADS: ${SOMASCOPE_THREADS:-2}
     volumes: [files:/srv/files, /tmp, models:/srv/models]
     deploy:
       replicas: ${SOMASCOPE_WORKERS:-2}

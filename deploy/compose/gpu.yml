@@ -4,6 +4,8 @@ services:
     build: {target: worker-cuda}
     image: somascope-worker-cuda
     pull_policy: build
+    environment:
+      SOMASCOPE_DEVICE: cuda # so that a GPU that cannot be used is an error, not a slow job
     deploy:
       resources:
         reservations:

@@ -13,7 +13,8 @@ def checkout(folder):
     """A copy of the deployment files, with secrets made as the manual says."""
     for name in ("Makefile", "docker-compose.yml", ".env.example"):
         shutil.copy(ROOT / name, folder)
-    shutil.copytree(ROOT / "deploy", folder / "deploy", ignore=shutil.ignore_patterns("*.env"))
+    private = shutil.ignore_patterns("*.env", "certificates")
+    shutil.copytree(ROOT / "deploy", folder / "deploy", ignore=private)
     secrets = [".env", "deploy/kubernetes/site/secrets.env"]
     subprocess.run(["make", "--silent", *secrets], cwd=folder, check=True)
     return folder

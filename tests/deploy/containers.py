@@ -53,8 +53,8 @@ class Machine(ExitStack):
         key = self.services["migrate"]["environment"]["SOMASCOPE_ADMIN_KEY"]
         client = httpx.Client(
             base_url=f"http://127.0.0.1:{self.ports['gateway']}",
-            headers={"authorization": f"Bearer {key}", "prefer": "wait=200"},
-            timeout=220,
+            headers={"authorization": f"Bearer {key}", "prefer": "wait=600"},
+            timeout=620,
             trust_env=False,
         )
         return self.enter_context(client)

@@ -67,9 +67,8 @@ def test_every_name_leads_somewhere(manifests, pods):
         for container in containers(pod):
             assert {x["name"] for x in container.get("volumeMounts", [])} <= set(volumes)
             assert {x["secretRef"]["name"] for x in container.get("envFrom", [])} <= set(secrets)
-            for key in (
-                x["valueFrom"]["secretKeyRef"] for x in container["env"] if "valueFrom" in x
-            ):
+            keys = (x.get("valueFrom", {}).get("secretKeyRef") for x in container["env"])
+            for key in filter(None, keys):
                 assert secrets[key["name"]]["data"][key["key"]]
 
 

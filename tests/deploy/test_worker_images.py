@@ -29,6 +29,7 @@ def machine(tmp_path_factory):
 def worker(request, machine):
     overrides = ["gpu"] if request.param == "worker-cuda" else []
     service = compose.services(machine.folder / "checkout", *overrides)["worker"]
+    service["environment"]["SOMASCOPE_DEVICE"] = "auto"  # this machine may have no GPU
     worker = Container(machine, request.param, service).start()
     worker.wait_until_healthy()
     yield worker
@@ -42,8 +43,10 @@ def test_every_sample_goes_through(machine, worker, service):
     assert worker.written_outside_volumes() == set()
 
 
-@pytest.mark.parametrize("worker", ["worker-cuda"], indirect=True)
-def test_onnx_runtime_finds_every_cuda_library_but_the_hosts_driver(worker):
-    status, printed = worker.execute("python", "-c", UNRESOLVED)
-    assert status == 0, printed
-    assert set(printed.split()) <= {"libcuda.so.1"}
+def test_onnx_runtime_has_cuda_in_the_cuda_image_and_lacks_only_the_hosts_driver(worker):
+    device = worker.execute("python", "-c", "import onnxruntime; print(onnxruntime.get_device())")
+    assert device == (0, "GPU\n" if worker.name == "worker-cuda" else "CPU\n")
+    if worker.name == "worker-cuda":
+        status, printed = worker.execute("python", "-c", UNRESOLVED)
+        assert status == 0, printed
+        assert set(printed.split()) <= {"libcuda.so.1"}

@@ -7,8 +7,11 @@ spec:
       terminationGracePeriodSeconds: 60 # keep it longer than SOMASCOPE_DRAIN_S
       containers:
         - name: main
+          env:
+            - name: SOMASCOPE_THREADS
+              valueFrom: {resourceFieldRef: {resource: requests.cpu}}
           resources:
-            requests: {cpu: "1", memory: 3Gi}
+            requests: {cpu: "2", memory: 3Gi}
             limits: {memory: 6Gi}
           livenessProbe:
             exec:

@@ -34,6 +34,9 @@ spec:
       containers:
         - name: main
           image: somascope-worker-cuda
+          env:
+            # So that a GPU that cannot be used is an error, not a slow job.
+            - {name: SOMASCOPE_DEVICE, value: cuda}
           resources:
             requests: {nvidia.com/gpu: 1}
             limits: {nvidia.com/gpu: 1}
