@@ -10,7 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.reporting import paragraph, table
 from somascope_face3d import jobs
-from somascope_face3d.calibration import METHODS, SEARCH_RATE, built_in
+from somascope_face3d.calibration import METHODS, built_in
+from somascope_face3d.decisions import SEARCH_RATE
 from somascope_face3d.schemas import VerifyRequest
 from somascope_face3d.template import learnt
 from somascope_shared.operations import Run
@@ -51,7 +52,7 @@ def mesh(folder: Path) -> None:
 
 
 def calibration(_: Path) -> None:
-    """Read from the shipped file: `somascope face3d calibrate` would write over it."""
+    """Read from the shipped files. `somascope face3d train` makes them anew."""
     curves, rows = built_in().curves, []
     for grade, fused in curves["fused"].items():
         lowest = {method: by_grade[grade].thresholds[0][0] for method, by_grade in curves.items()}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 
 from benchmarks.measuring import Cost, Plan, cost_of, median
 from benchmarks.operations.cases import Call, Case, cases_of
@@ -52,22 +53,23 @@ def _time_service(
 ) -> Timings:
     entries = catalogue.digest(stage.suite.api.get("/openapi.json").json())[service]
     timings: Timings = defaultdict(dict)
-    # Large inputs come last, so that the memory they leave behind is not counted against the rest.
-    for step in ("small",) if plan.quick else ("small", "usual", "tenfold"):
-        for name, case in cases.items():
-            size = getattr(case, step)
-            if not size or size in timings[name]:
-                continue
-            say(f"{service} {name}: {size:g} {case.unit}")
-            command, prepare = name.replace("_", "-"), partial(case.prepare, stage, size)
-            caller = Caller(stage, (service, command), entries[command])
-            if step == "small" and not case.slow:
-                _time(stage, prepare, caller.http, repeats=1)  # loads models and libraries
-            timings[name][size] = {
-                way: _time(stage, prepare, ready, plan.size(MOST_REPEATS, 1))
-                for way, ready in caller.ways().items()
-                if ready and (way == "HTTP" or step == "small" or (step == "tenfold" and all_ways))
-            }
+    steps = ("small",) if plan.quick else ("small", "usual", "tenfold")
+    # Small inputs go first and simulators last, as the memory that a call leaves behind counts
+    # against those that follow.
+    for step, name in sorted(product(steps, cases), key=lambda turn: turn[1] == "samples"):
+        case = cases[name]
+        if not (size := getattr(case, step)) or size in timings[name]:
+            continue
+        say(f"{service} {name}: {size:g} {case.unit}")
+        command, prepare = name.replace("_", "-"), partial(case.prepare, stage, size)
+        caller = Caller(stage, (service, command), entries[command])
+        if step == "small" and not case.slow:
+            _time(stage, prepare, caller.http, repeats=1)  # loads models and libraries
+        timings[name][size] = {
+            way: _time(stage, prepare, ready, plan.size(MOST_REPEATS, 1))
+            for way, ready in caller.ways().items()
+            if ready and (way == "HTTP" or step == "small" or (step == "tenfold" and all_ways))
+        }
     return timings
 
 
@@ -103,7 +105,7 @@ def _print(cases: dict[str, Case], timings: Timings) -> None:
             rows.append(
                 [
                     f"`{name}`" if size == case.small else "",
-                    f"{size:,g} {case.unit}",
+                    f"{size:,g} {case.unit.removesuffix('s') if size == 1 else case.unit}",
                     *(f"{1e3 * c.wall_s:,.0f} / {1e3 * c.cpu_s:,.0f}" if c else "" for c in costs),
                     figure(max(cost.peak_mb for cost in by_way.values())),
                     f"{growth[0]:.1f}× time, {growth[1]:.1f}× memory{note}" if growth else "",

@@ -66,7 +66,7 @@ def verify_person(stage: Stage, kilopixels: float) -> Call:
     return Call({"gallery_id": _gallery(stage, 1)}, {"scan": [probe]}, options)
 
 
-@case("people", 1, 4)
+@case("enrolled", 1, 4)
 def search(stage: Stage, people: int) -> Call:
     return Call({"gallery_id": _gallery(stage, people)}, {"scan": [scan(stage, 0, 1)]}, camera())
 
