@@ -5,6 +5,7 @@ import functools
 import io
 import itertools
 import json
+import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -391,8 +392,9 @@ def test_openapi_describes_the_direct_routes(api):
 
 
 def test_replicas_that_share_a_mat_answer_as_one_would(suite, mat):
-    (service,) = suite.processes("serve matti")
-    redis_url, part = SecretStr(service.environ()["SOMASCOPE_REDIS_URL"]), slice(80, 110)
+    (redis,) = suite.processes("redis.sock")
+    socket = re.search(r"/\S+redis\.sock", " ".join(redis.cmdline()))[0]
+    redis_url, part = SecretStr(f"unix://{socket}"), slice(80, 110)
     backend = Backend(suite.backend.settings.model_copy(update={"redis_url": redis_url}))
 
     async def track(turns):
