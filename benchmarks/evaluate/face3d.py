@@ -12,10 +12,13 @@ from benchmarks.reporting import paragraph, table
 from somascope_face3d import jobs
 from somascope_face3d.calibration import METHODS, built_in
 from somascope_face3d.decisions import SEARCH_RATE
+from somascope_face3d.face import find_face
 from somascope_face3d.schemas import VerifyRequest
 from somascope_face3d.template import learnt
+from somascope_shared.errors import Refusal
 from somascope_shared.operations import Run
 from somascope_shared.uploads import Upload
+from tests.face3d.test_face import terrain
 
 PUBLISHED = (
     "right_eye_inner",
@@ -27,6 +30,7 @@ PUBLISHED = (
 UNITS_MM = {"mm": 1, "cm": 10, "m": 1000}
 FORMATS = ("stl", "ply", "glb", "points.ply")
 COPIES = 18
+TERRAIN_SEEDS = range(2000, 2060)
 
 
 def mesh(folder: Path) -> None:
@@ -64,3 +68,16 @@ def calibration(_: Path) -> None:
     table(["Grade", "`fused` impostor pairs", f"Largest gallery at {SEARCH_RATE}", *rates], rows)
     weights = ", ".join(f"{weight:.2f}" for weight in learnt().fusion)
     paragraph(f"`fused` weighs the template, the geodesics and the residual by {weights}.")
+
+
+def terrains(_: Path) -> None:
+    """Random hills, which the face gate should refuse."""
+
+    def outcome(seed: int) -> str:
+        try:
+            find_face(terrain(seed))
+        except Refusal as refusal:
+            return f"refused as {refusal.code}"
+        return "taken for a face"
+
+    paragraph(", ".join(f"{n} {what}" for what, n in Counter(map(outcome, TERRAIN_SEEDS)).items()))

@@ -82,6 +82,7 @@ SECTIONS = {
             ),
         ),
     ),
+    "face3d.terrains": Section(None, ("face3d:terrains",)),
     "face3d.mesh": Section("face3d/meshmonk", ("face3d:mesh",)),
     "face3d.calibration": Section(None, ("face3d:calibration",)),
     "matti.check": Section(
