@@ -58,7 +58,7 @@ class RunningSuite:
 
     def __init__(self, folder, only, **settings):
         self.folder, self.data_dir = folder, folder / "data"
-        self._stores = {k: settings[k] for k in ("database_url", "files_url") if k in settings}
+        self._stores = {name: settings.get(name) for name in ("database_url", "files_url")}
         self._log = folder / f"{uuid.uuid4().hex}.log"
         with self._log.open("wb") as log:
             self.launcher = subprocess.Popen(
@@ -132,7 +132,7 @@ class RunningSuite:
     def stored_bytes(self):
         """Everything in the data folder and the stores, to search for what should be gone."""
         found = [path.read_bytes() for path in self.data_dir.rglob("*") if path.is_file()]
-        if self._stores:
+        if any(self._stores.values()):
             with self.backend.db.read() as session:
                 rows = [
                     session.execute(table.select()).all() for table in Base.metadata.sorted_tables

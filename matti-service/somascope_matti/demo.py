@@ -44,10 +44,7 @@ def samples() -> list[Sample]:
         Sample(
             title="Feet on a worn mat",
             operation="frames",
-            body=(
-                "application/x-npy",
-                encode_npy(stances),
-            ),
+            body=("application/x-npy", "stances.npy", encode_npy(stances)),
             describe=feet,
         ),
         Sample(

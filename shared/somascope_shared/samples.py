@@ -20,9 +20,9 @@ class Sample:
     options: Mapping[str, str] = field(default_factory=dict)
     files: Sequence[tuple[str, str, bytes]] = ()
     """For a job: the field, file name and content of each input."""
-    body: tuple[str, bytes] | None = None
-    """For a route that answers directly: the media type and content. The options go in the query,
-    and the same request with `Accept: image/png` gives its picture."""
+    body: tuple[str, str, bytes] | None = None
+    """For a route that answers directly: the media type, a file name and the content. The options
+    go in the query, and the same request with `Accept: image/png` gives its picture."""
 
 
 def samples_of(service: str) -> list[Sample]:
@@ -35,7 +35,7 @@ def make_samples(request: SamplesRequest, run: Run) -> SamplesResult:
     for number, sample in enumerate(samples_of(run.service), start=1):
         files = []
         for name_of_field, name, content in (
-            [(None, "body", sample.body[1])] if sample.body else sample.files
+            [(None, *sample.body[1:])] if sample.body else sample.files
         ):
             files.append(SampleFile(field=name_of_field, name=name, file=f"{number}-{name}"))
             run.files[files[-1].file] = content

@@ -151,7 +151,7 @@ def test_a_wrong_file_names_its_field(api):
 
 def test_the_demo_finds_what_it_simulated(api):
     frames, balance = demo.samples()
-    words = frames.describe(api.post("/v1/matti/frames", content=frames.body[1]).json())
+    words = frames.describe(api.post("/v1/matti/frames", content=frames.body[2]).json())
     assert (words.count("left at"), words.count("right at"), words.count("no feet")) == (3, 3, 1)
     upload = {field: (name, content) for field, name, content in balance.files}
     job = api.post("/v1/matti/recording", files=upload, data=balance.options).json()

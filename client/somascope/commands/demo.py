@@ -64,7 +64,7 @@ def _show(client: Client, service: str, sample: Sample, out: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     began = time.monotonic()
     if sample.body is not None:
-        media_type, content = sample.body
+        media_type, _, content = sample.body
 
         def post(accept: str) -> httpx.Response:
             headers = {"content-type": media_type, "accept": accept}

@@ -5,7 +5,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -149,4 +149,5 @@ def carried(pose: Pose, velocity: Point, seconds: float) -> Pose:
     if velocity == (0, 0):
         return pose
     (x, y), (dx, dy) = pose.center_mm, velocity
-    return replace(pose, center_mm=(x + dx * seconds, y + dy * seconds))
+    center_mm = (x + dx * seconds, y + dy * seconds)
+    return Pose(center_mm, pose.heading_deg, pose.length_mm, pose.heading_error_deg)
