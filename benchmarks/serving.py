@@ -8,7 +8,6 @@ import secrets
 import signal
 import socket
 import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -102,9 +101,7 @@ def _contenders(stack: ExitStack, frame: bytes) -> dict[str, Contender]:
     def start(*command: object) -> tuple[str, Processes]:
         return stack.enter_context(_serving(suite, command))
 
-    proxy, proxying = start(
-        sys.executable, peers.FOLDER / "plain_proxy.py", _PORT, address, trusted
-    )
+    proxy, proxying = start(python, peers.FOLDER / "plain_proxy.py", _PORT, address, trusted)
     bento, in_bento = start(
         *(python, "-m", "bentoml", "serve", "bentoml_server:Frames", "--working-dir", peers.FOLDER),
         *("--host", "127.0.0.1", "--port", _PORT),
