@@ -40,7 +40,7 @@ def calibrate(stage: Stage, photographs: int) -> Call:
         for rater, rating in enumerate(rng.normal(1 + 6 * severity, 0.7, RATERS))
     )
     archive = stage.archive({path.name: path for path in paths})
-    return Call(files={"archive": [archive], "ratings": [ratings]})
+    return Call(files={"archive": [archive], "ratings": [ratings]}, options={"higher_is": "worse"})
 
 
 @cache

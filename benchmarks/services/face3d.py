@@ -205,7 +205,7 @@ def _large_meshes(plan: Plan) -> Target:
         [[name, duration(c.cpu_s), figure(c.peak_mb, "MB")] for name, c in costs.items()],
     )
     peak_mb = max(cost.peak_mb for cost in costs.values())
-    return Target("face3d: memory for a million vertices", peak_mb, "under", 1000, "MB")
+    return Target(f"face3d: memory for {vertices:,} vertices", peak_mb, "under", 1000, "MB")
 
 
 def _large_evaluation(plan: Plan) -> Target:

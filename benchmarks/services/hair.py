@@ -63,20 +63,21 @@ def peers(plan: Plan) -> list[Target]:
 
 def largest(plan: Plan) -> list[Target]:
     shape, costs = (plan.size(6144, 1024), 8192), {}
+    megapixels = f"{np.prod(shape) / 1e6:.0f} megapixels"
     for um_per_px in (5, 12, 30)[: plan.size(3, 1)]:
         with staged("hair", plan.seed) as stage:
             photograph = jpeg(_stubble(plan, um_per_px, *shape))
             inputs = {"image": photograph, "um_per_px": um_per_px}
             costs[um_per_px], _ = stage.timed("/v1/hair/detect", inputs)
     paragraph(f"""
-        `detect` on {np.prod(shape) / 1e6:.0f} megapixels through the gateway, as a worker's first
+        `detect` on {megapixels} through the gateway, as a worker's first
         job. The work follows the area of skin, and so grows with the scale.""")
     table(
         ["µm a pixel", "Processor time", "Peak memory"],
         [[str(at), duration(c.cpu_s), figure(c.peak_mb, "MB")] for at, c in costs.items()],
     )
     peak_mb = max(cost.peak_mb for cost in costs.values())
-    return [Target("hair: memory for 50 megapixels", peak_mb, "under", 2000, "MB")]
+    return [Target(f"hair: memory for {megapixels}", peak_mb, "under", 2000, "MB")]
 
 
 def _stubble(plan: Plan, um_per_px: float, rows: int, columns: int) -> np.ndarray:
