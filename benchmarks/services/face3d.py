@@ -147,12 +147,12 @@ def _verification(plan: Plan, stage: Stage, peer: Peer, scans: list[Scan]) -> li
         ["Verification", "Mean time", "Equal error rate"],
         zip(runners, map(duration, seconds), (figure(e, "%") for e in errors), strict=True),
     )
-    return [
-        Target("face3d: `verify` against Open3D", seconds[1] / seconds[0], "at least", 2),
-        Target(
-            "face3d: its error rate, against half Open3D's", errors[0], "under", errors[1] / 2, "%"
-        ),
-    ]
+    speed = Target("face3d: `verify` against Open3D", seconds[1] / seconds[0], "at least", 2)
+    if not any(errors):
+        paragraph("Neither errs on so few pairs, so this run cannot compare their error rates.")
+        return [speed]
+    title = "face3d: its error rate, against half Open3D's"
+    return [speed, Target(title, errors[0], "under", errors[1] / 2, "%")]
 
 
 def _search(plan: Plan, stage: Stage, scans: list[Scan]) -> Target:
