@@ -33,6 +33,10 @@ EDGE_UM = 50
 """A root or site this near the edge may lie just beyond it."""
 CLEAR_UM = 35
 """Nearer than this to a shaft's edge, blur mixes it into whatever else is there."""
+CAUTION = 1.5
+"""Further doubt for a marked site, or a hidden or faint root. The fitted weights alone proved too
+bold on another simulator's pairs."""
+MARKED, FAINT = 0.3, 0.7
 NEVER_BARE = 0.6
 """A site with this share of the hair's contrast is not bare, whatever else speaks for it."""
 
@@ -91,6 +95,9 @@ def lone_verdicts(
         "faint_hair": 4.1 * (1 - hairs.confidence) + 2.0 * (1 - hairs.polarity.clip(0, 6) / 6),
         "may_be_loose": 2.3 - 0.9 * rooted if own.shaved else -0.5 * rooted,
     }
+    doubts["site_not_bare"] += CAUTION * (remains > MARKED)
+    doubts["root_hidden"] += CAUTION * (clearance_um < CLEAR_UM)
+    doubts["faint_hair"] += CAUTION * (hairs.confidence < FAINT)
     weights = np.array(list(doubts.values()))
     log_odds = CLEAN_LOG_ODDS - _closeness(other) - weights.sum(axis=0)
     sure = _given_the_rest(log_odds, len(own.paired)) >= SURE

@@ -36,23 +36,28 @@ MISSED_MM = 15
 """Twice what printed scale bars, or a stray hair across the view, were seen to give."""
 MISSED_MM_PER_MM2 = {STRAIGHT_UM: 0.05, CURLED_UM: 0.35}
 """Chance ridges add up over a large view, and far more of them are short."""
+DOUBTFUL_MM_PER_MM2 = 0.1
+"""With less long shaft than this, short ridges are more likely to be the furrows of bare skin."""
 
 
 def check_explained(photo: Photo, hairs: Hairs, roi: Points | None = None) -> None:
     """Refuse if much of the hair shaft that shows in `roi` belongs to no confident hair."""
     hairs = hairs.confident()
     found_mm = hairs.length_um[inside(hairs.roots, roi)].sum() / 1000
+    area = area_mm2(photo.size, photo.um_per_px, roi)
     for run_um, per_mm2 in MISSED_MM_PER_MM2.items():
         missed_mm = unexplained_mm(photo, hairs, roi, run_um)
         if not missed_mm or (share := missed_mm / (missed_mm + found_mm)) <= MISSED_SHARE:
             return
-        if missed_mm > max(MISSED_MM, per_mm2 * area_mm2(photo.size, photo.um_per_px, roi)):
+        if missed_mm > max(MISSED_MM, per_mm2 * area):
             raise Refusal(
                 "unusable_photo",
                 f"Its hair is too long or tangled to count: {share:.0%} of the hair shaft that "
                 "shows belongs to no detected hair. Clip the hair to about 1 mm and take it again, "
                 "or give a clipped patch as roi. If it is short already, check um_per_px.",
             )
+        if missed_mm < DOUBTFUL_MM_PER_MM2 * area:
+            return
 
 
 def unexplained_mm(

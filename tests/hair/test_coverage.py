@@ -45,7 +45,7 @@ def test_a_thin_shaft_is_seen_at_every_bearing(easy_hairs):
 
 def test_thin_curled_hair_is_refused_though_little_of_it_runs_straight(easy_hairs):
     hairs = scattered(side=4, length_um=2500, width_um=30, angle=np.arange(16), buried=0)
-    curled = replace(hairs, curvature_per_um=np.linspace(0, 1 / 600, 16).clip(max=1 / 1800))
+    curled = replace(hairs, curvature_per_um=np.where(np.arange(16) % 4, 1 / 1800, 0))
     photo, nothing = photo_of(shoot(curled, size=(440, 440))), easy_hairs[0][:0]
     assert unexplained_mm(photo, nothing, None) < MISSED_MM
     with pytest.raises(Refusal, match="too long or tangled"):

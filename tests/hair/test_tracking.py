@@ -189,6 +189,6 @@ def test_a_doubtful_hair_is_removed_only_where_many_plainly_are(detector, gone, 
     before, after = photo_of(shoot(hairs)), photo_of(shoot(hairs[np.arange(gone, 25)], seed=1))
     earlier = detector.detect(before).confident()
     row = nearest(earlier, hairs.root_um[0] / 12 + SIDE_PX / 2)
-    earlier.confidence[row], earlier.polarity[row] = 0.55, 1
+    earlier.confidence[row], earlier.polarity[row] = 0.65, 4
     tracking = track_by_assignment(before, after, earlier, detector.detect(after), "none")
     assert [link.verdict.fate for link in tracking.links if link.before == row] == [fate]
