@@ -5,7 +5,6 @@ import base64
 import json
 import os
 import secrets
-import signal
 import socket
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from functools import partial
 
 import aiohttp
 import numpy as np
+import psutil
 import uvloop
 
 from benchmarks import peers
@@ -144,7 +144,6 @@ def _serving(suite: Suite, command: Sequence[object]) -> Iterator[tuple[str, Pro
             cwd=suite.folder,
             stdout=output,
             stderr=subprocess.STDOUT,
-            process_group=0,
         )
 
     def answers() -> bool:
@@ -157,8 +156,10 @@ def _serving(suite: Suite, command: Sequence[object]) -> Iterator[tuple[str, Pro
         eventually(answers, within_s=180)
         yield f"http://127.0.0.1:{port}", partial(family, server.pid)
     finally:
-        with suppress(ProcessLookupError):
-            os.killpg(server.pid, signal.SIGKILL)
+        # One by one, since BentoML's worker leaves its parent's process group.
+        for process in family(server.pid) if server.poll() is None else ():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
         server.wait()
 
 
