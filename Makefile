@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 TOOLS := $(CURDIR)/.tools
 
-# pip compiles nothing ahead, since most of what it installs is never imported. Python then does so
-# on first import, and must be allowed to keep the result.
+# For the tests, pip compiles nothing ahead, since most of what it installs is never imported.
+# Python then does so on first import, and must be allowed to keep the result.
+.venv/installed-dev: PIP_OPTIONS := --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo up setup test test-images pytest lint bench evaluate redis programs
@@ -53,7 +54,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[$*]'
+	$(BIN)/pip install --quiet $(PIP_OPTIONS) --constraint constraints.txt --editable '.[$*]'
 	touch $@
 
 $(BIN)/pip:

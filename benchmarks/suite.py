@@ -13,8 +13,6 @@ import psutil
 
 import somascope
 from benchmarks.measuring import cost_of, family
-from somascope_shared.backend import Backend
-from somascope_shared.settings import Settings
 from tests import running_suite
 
 BENCH_SERVICE = Path(__file__).parent / "service"
@@ -23,11 +21,6 @@ BENCH_SERVICE = Path(__file__).parent / "service"
 class Suite(running_suite.RunningSuite):
     def everything(self) -> list[psutil.Process]:
         return family(self.launcher.pid)
-
-    @property
-    def backend(self) -> Backend:
-        """Its own stores, and never those that the developer's settings name."""
-        return Backend(Settings(data_dir=self.data_dir, database_url=None, files_url=None))
 
     def with_caller(self) -> list[psutil.Process]:
         return [*self.everything(), psutil.Process()]

@@ -116,17 +116,21 @@ class JobWatch:
             await _pause(waiter, for_s)
 
     async def answer_submission(self, connection: HTTPConnection, job_id: str) -> Response:
-        """200 with the result, 202 if the job outlasts the wait, or else the job's problem."""
+        """200 with the result, 202 if the job outlasts the wait, or else the job's problem.
+
+        A caller who does not wait always gets 202, however soon a worker ends the job.
+        """
         wait_s = preferred_wait_s(connection, SUBMISSION_WAIT_S)
         job = await self.wait(connection.scope["identity"], job_id, wait_s, just_queued=True)
-        if job.status == "cancelled":
+        ended = wait_s > 0 and job.status not in OPEN
+        if ended and job.status == "cancelled":
             raise Problem(409, "cancelled", "The job was cancelled meanwhile.", id=job.id)
-        if job.error is not None:
+        if ended and job.error is not None:
             status = 500 if job.error.status >= 500 else 422
             raise Problem.from_document(job.error.model_dump() | {"status": status, "id": job.id})
         return Response(
             job.model_dump_json(),
-            202 if job.status in OPEN else 200,
+            200 if ended else 202,
             {"location": f"/v1/jobs/{job.id}"},
             "application/json",
         )

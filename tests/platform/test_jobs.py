@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from tests.platform.toys import finish, problem, queue, start, weigh
+from tests.platform.toys import ASYNC, finish, problem, queue, start, weigh
 from tests.running_suite import eventually
 
 pytestmark = pytest.mark.both_stores
@@ -143,6 +143,14 @@ def test_an_idempotency_key_makes_one_job_however_requests_race(suite):
     problem(weigh(lab, b"other", headers=headers), 422, "idempotency_key_reused")
     problem(weigh(lab, scale="2", headers=headers), 422, "idempotency_key_reused")
     assert weigh(suite.lab("toy"), headers=headers).json()["id"] not in ids
+
+
+@pytest.mark.parametrize(("trick", "status"), [("none", "succeeded"), ("refuse", "failed")])
+def test_a_caller_who_does_not_wait_gets_202_even_if_the_job_has_ended(api, trick, status):
+    headers = {"idempotency-key": f"ended-{trick}"}
+    job_id = weigh(api, headers=headers, trick=trick).json()["id"]
+    again = weigh(api, headers=headers | ASYNC, trick=trick)
+    assert (again.status_code, again.json()["id"], again.json()["status"]) == (202, job_id, status)
 
 
 def test_lists_are_filtered_and_paged_newest_first(suite):

@@ -13,8 +13,10 @@ from tests.running_suite import SOMASCOPE, environment
 def test_the_wheel_holds_every_file_and_runs_the_demo_outside_the_checkout(tmp_path):
     [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     zipfile.ZipFile(wheel).extractall(site := tmp_path / "site")
-    tracked = subprocess.check_output(["git", "ls-files", "*/somascope*/*"], cwd=ROOT, text=True)
-    inside = [name.split("/", 1)[1] for name in tracked.split() if not name.startswith("tests/")]
+    listing = ["git", "ls-files", ":(glob)*/somascope*/**"]
+    tracked = subprocess.check_output(listing, cwd=ROOT, text=True).split()
+    inside = [name.split("/", 1)[1] for name in tracked]
+    assert "somascope_hair/weights/detector.onnx" in inside
     assert [name for name in inside if not (site / name).exists()] == []
 
     env = environment() | {"PYTHONPATH": str(site)}

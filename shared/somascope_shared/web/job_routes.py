@@ -87,7 +87,7 @@ def job_responses(operation: Operation) -> dict[int | str, dict[str, Any]]:
     model = JobView[operation.result]  # type: ignore[name-defined]
     return {
         200: {"model": model, "description": "The job, which succeeded within the wait."},
-        202: {"model": model, "description": "The job, still open. `Location` says where it is."},
+        202: {"model": model, "description": "The job, not waited out. `Location` has it."},
     }
 
 
