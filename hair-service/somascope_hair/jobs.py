@@ -13,6 +13,7 @@ from somascope_hair.skin import skin_maps
 from somascope_hair.tracking import track_by_assignment, track_by_correlation
 from somascope_shared.operations import Run
 from somascope_shared.photos import read_photo
+from somascope_shared.pictures import encode_png
 from somascope_shared.uploads import Upload
 
 
@@ -33,7 +34,7 @@ def detect(request: DetectRequest, run: Run) -> DetectResult:
     ]
     census = measures.census([hair for hair in hairs if hair.counted], area, request.terminal_um)
     result = DetectResult(**dict(census), hairs=hairs)
-    run.files["overlay.png"] = overlays.encoded(
+    run.files["overlay.png"] = encode_png(
         overlays.detection_picture(photo, result, request.terminal_um, roi)
     )
     return result
@@ -72,10 +73,10 @@ def track(request: TrackRequest, run: Run) -> TrackResult:
         sees_absence=request.method == "assignment",
     )
     skin = skin_maps((before, after), (earlier, later), views, roi, reference)
-    run.files["overlay.png"] = overlays.encoded(
+    run.files["overlay.png"] = encode_png(
         overlays.tracking_picture((before, after), hairs, views, roi)
     )
-    run.files["skin.png"] = overlays.encoded(overlays.skin_picture(before, skin, roi, reference))
+    run.files["skin.png"] = encode_png(overlays.skin_picture(before, skin, roi, reference))
     return TrackResult(
         **dict(change),
         **dict(skin.summary()),

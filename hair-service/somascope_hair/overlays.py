@@ -31,11 +31,6 @@ MAP_SIDE_PX = 520
 MAP_RANGE = 3 * NOTICEABLE
 
 
-def encoded(picture: Picture) -> bytes:
-    """As PNG. On photographs OpenCV takes half the time of Pillow, which the kit uses."""
-    return cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes()
-
-
 def detection_picture(
     photo: Photo, result: DetectResult, terminal_um: float, roi: Points | None
 ) -> Picture:

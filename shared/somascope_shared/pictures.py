@@ -1,8 +1,8 @@
 """What the services' result pictures have in common: colours, lettering and encoding."""
 
-import io
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
@@ -25,10 +25,13 @@ PAPER: Colour = (255, 255, 255)
 
 
 def encode_png(picture: Picture) -> bytes:
-    """A PNG with no metadata, compressed for speed."""
-    buffer = io.BytesIO()
-    Image.fromarray(picture).save(buffer, "PNG", compress_level=1)
-    return buffer.getvalue()
+    """A PNG with no metadata. Photographs hold few repeats, so no time goes on seeking any."""
+    options = (
+        *(cv2.IMWRITE_PNG_COMPRESSION, 1),
+        *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_HUFFMAN_ONLY),
+        *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP),
+    )
+    return cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
 def captioned(picture: Picture, title: str, legend: Sequence[tuple[str, Colour]] = ()) -> Picture:

@@ -24,6 +24,7 @@ from somascope_shared.errors import Conflict, NotFound
 from somascope_shared.fields import invalid
 from somascope_shared.operations import Run
 from somascope_shared.photos import open_image
+from somascope_shared.pictures import encode_png
 from somascope_shared.tables.base import new_id
 from somascope_shared.tables.hair import HairCorrection, HairSite, HairVisit
 
@@ -151,5 +152,5 @@ def _presented(analysis: Analysis, visit_id: str, run: Run) -> Visit:
         picture = overlays.labelled_picture(entry.photo(), list(entry.result.seen.values()), labels)
     else:
         return visit
-    run.files["overlay.png"] = overlays.encoded(picture)
+    run.files["overlay.png"] = encode_png(picture)
     return visit
