@@ -27,7 +27,7 @@ CLEAN_LOG_ODDS = 3.6
 """For a confident hair with a plain root, whose site is quite bare."""
 USUAL_SHARE = 0.05
 """Absent hairs for each paired one, in the pairs that gave the weights."""
-USUAL_HAIRS = 60
+USUAL_HAIRS = 30
 """The usual share counts for as much as this many of the site's own hairs."""
 EDGE_UM = 50
 """A root or site this near the edge may lie just beyond it."""
@@ -121,14 +121,15 @@ def _given_the_rest(log_odds: Floats, paired: int) -> Floats:
     """Probabilities, with the share of absent hairs estimated from this site's own.
 
     Where many hairs have plainly gone, as after IPL, a doubtful one has probably gone too. Without
-    this, a large reduction in count would be understated.
+    this, a large reduction in count would be understated. Past twice the usual share it counts
+    double, which withdraws the caution that is meant for sites where absence is rare.
     """
     shift = 0.0
     for _ in range(4):
         absent = expit(log_odds + shift).sum()
         share = (absent + USUAL_SHARE * USUAL_HAIRS) / (paired + USUAL_HAIRS)
-        shift = np.clip(np.log(share / USUAL_SHARE), -1, 2.5)
-    return np.asarray(expit(log_odds + shift))
+        shift = np.clip(np.log(share / USUAL_SHARE), -1, 5)
+    return np.asarray(expit(log_odds + shift + max(shift - np.log(2), 0)))
 
 
 def _remains(visit: Visit, sites: Points, leans: Floats, contrast: Floats) -> Floats:

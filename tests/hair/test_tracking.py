@@ -58,6 +58,17 @@ def test_each_fate_is_told_and_flows_into_the_measures():
     assert result.density_before_per_cm2 == pytest.approx(2400 / VIEW_MM2, rel=0.02)
 
 
+def test_doubt_does_not_hide_a_large_reduction_in_count():
+    errors = []
+    for seed in range(4):
+        shots = shave_pair(seed, "medium", 768, removed=0.6)
+        truth = TruePair.simulated("", *shots)
+        gone, new = truth.only_at(0).sum(), truth.only_at(1).sum()
+        true_pct = 100 * (gone - new) / (truth.persisting.sum() + gone)
+        errors.append(track(*shots).count_reduction_pct - true_pct)
+    assert abs(np.mean(errors)) < 7
+
+
 def test_growth_rate_is_over_the_growing_hairs():
     hairs = scattered(length_um=200)
     later = shoot(with_length(hairs, slice(20), 560), seed=1)
