@@ -52,9 +52,12 @@ class Rule:
                 field = "false_accept_rate"
                 raise Refusal("unsupported_rate", reasons["inconclusive"], field=field)
         same_below = allowed[-1] if allowed else None
-        if curve is None or curve.genuine_limit is None:
+        if curve is None or curve.genuine_limit is None or not thresholds:
             return cls(same_below, None, reasons)
-        return cls(same_below, max(curve.genuine_limit, same_below or 0), reasons)
+        # A few genuine pairs can all lie very close. A pair beyond them, but closer than any
+        # impostor came, is not `different`, even at a rate too strict to call it `same`.
+        closest_impostor = thresholds[0][1]
+        return cls(same_below, max(curve.genuine_limit, same_below or closest_impostor), reasons)
 
     def bounds(self) -> tuple[float, float]:
         """The two distances, with one that nothing can pass standing in for each that is absent."""

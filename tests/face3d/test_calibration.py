@@ -45,6 +45,17 @@ def test_a_default_rate_beyond_the_calibration_never_says_same():
     assert rule(None, comparisons=100).decide(0) == "inconclusive"
 
 
+@pytest.mark.parametrize(("impostors", "far_apart"), [(594, "different"), (10, "inconclusive")])
+def test_a_small_calibration_never_calls_a_pair_closer_than_all_its_impostors_different(
+    impostors, far_apart
+):
+    scores = np.r_[np.linspace(0, 0.001, 36), np.linspace(5, 30, impostors)]
+    curves = {"fused": {"fine": fit_curve(scores, np.arange(len(scores)) < 36)}}
+    small = built_in().model_copy(update={"curves": curves})
+    decide = Rule.of(small, "fused", "fine", Rate.of(None, VERIFY_RATE)).decide
+    assert (decide(0.003), decide(10)) == ("inconclusive", far_apart)
+
+
 def test_the_band_is_wide_only_where_the_euclidean_measures_do_better():
     stress = np.abs(RNG.normal(np.where(SAME, 6, 9)))
     low, high = fit_band(stress, np.where(SAME, 0.5, 3.0), SAME)
