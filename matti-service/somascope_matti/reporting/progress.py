@@ -10,7 +10,7 @@ from somascope_matti.reporting.tables import MEASURES, label_of
 from somascope_matti.schemas.sessions import SessionView
 from somascope_shared.charts import chart
 
-DAY = timedelta(days=1)
+UNITS = {"days": timedelta(days=1), "hours": timedelta(hours=1), "minutes": timedelta(minutes=1)}
 
 
 @chart
@@ -21,14 +21,17 @@ def draw_progress(sessions: Sequence[SessionView]) -> Figure:
     down = max(1, math.ceil(len(names) / 3))
     figure = Figure(figsize=(13, 2.8 * down + 0.6))
     lines, first = {}, sessions[0].started_at
-    span_days = max(1, (sessions[-1].started_at - first) / DAY)
+    span = sessions[-1].started_at - first
+    units = next((word for word, length in UNITS.items() if span >= length), "minutes")
+    step, since = UNITS[units], f"{first:%Y-%m-%d}" if units == "days" else "the first session"
+    end = max(1, span / step)
     for index, name in enumerate(names):
         label, unit = label_of(name)
         panel = figure.add_subplot(down, 3, index + 1, title=label, ylabel=unit)
         for test in tests:
             own = [x for x in sessions if x.test == test and getattr(x.measures, name) is not None]
-            days = [(x.started_at - first) / DAY for x in own]
-            (lines[test],) = panel.plot(days, [getattr(x.measures, name) for x in own], "o-")
-        panel.set(xlim=(-0.05 * span_days, 1.05 * span_days), xlabel=f"days from {first:%Y-%m-%d}")
+            times = [(x.started_at - first) / step for x in own]
+            (lines[test],) = panel.plot(times, [getattr(x.measures, name) for x in own], "o-")
+        panel.set(xlim=(-0.05 * end, 1.05 * end), xlabel=f"{units} from {since}")
     figure.legend(list(lines.values()), list(lines), loc="outside upper center", ncols=4)
     return figure
