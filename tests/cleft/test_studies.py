@@ -131,6 +131,7 @@ def test_a_photograph_is_found_without_its_ending_unless_two_fit():
         ([*ROWS, "p0.jpg,P9,C,1"], "Row 22, patient"),
         ([*ROWS, "p0.jpg,P0,C,good"], "Row 22, rating"),
         (ROWS[2:], "9 patients"),
+        (["p0.jpg,P0,A,"], "No row has a rating"),
         ([f"p{n}.jpg,P{n},A,3" for n in range(10)], "same mean rating"),
     ],
 )

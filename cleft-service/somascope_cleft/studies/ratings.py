@@ -105,6 +105,10 @@ def read_ratings(upload: Upload, find: Callable[[str], str]) -> Ratings:
 
     with upload.blamed():
         refuse_faults(faults)
+        if not given:
+            raise Refusal(
+                "invalid_table", "No row has a rating. Give them in a column of that name."
+            )
         ratings = _tabulated(patient_of, given)
         ratings.check_enough()
     return ratings

@@ -23,6 +23,7 @@ from somascope_shared.uploads import Upload
 
 NEAR_MISS = 0.8  # "um_per_pix" and "metod" are typing slips; "subject" and "notes" are the lab's
 MAX_FAULTS = 1000
+ROWS_NAMED = 5  # of those that share a fault
 
 FileFinder = Callable[[str, str], Upload]
 """Gives the file for a field and the name written in a cell, or raises a `Refusal`."""
@@ -87,13 +88,25 @@ def refuse_faults(faults: list[Fault]) -> None:
     """Raise one refusal for all the faults of a table, if it has any."""
     if not faults:
         return
+    rows: dict[tuple[str, str], list[int]] = {}
+    for fault in faults:
+        rows.setdefault((fault.column, fault.detail), []).append(fault.row)
     shown = [
-        sentence(f"Row {fault.row}{f', {fault.column}' if fault.column else ''}: {fault.detail}")
-        for fault in faults[:MAX_FAULTS_IN_DETAIL]
+        sentence(f"{_in_words(numbers)}{f', {column}' if column else ''}: {detail}")
+        for (column, detail), numbers in list(rows.items())[:MAX_FAULTS_IN_DETAIL]
     ]
-    if len(faults) > len(shown):
+    if len(rows) > len(shown):
         shown.append(f"See `errors` for {min(len(faults), MAX_FAULTS)} of {len(faults)} faults.")
     raise Refusal("invalid_table", " ".join(shown), errors=list(map(asdict, faults[:MAX_FAULTS])))
+
+
+def _in_words(rows: list[int]) -> str:
+    if len(rows) == 1:
+        return f"Row {rows[0]}"
+    *first, last = rows[:ROWS_NAMED]
+    if len(rows) > ROWS_NAMED:
+        return f"Rows {', '.join(map(str, [*first, last]))} and {len(rows) - ROWS_NAMED} more"
+    return f"Rows {', '.join(map(str, first))} and {last}"
 
 
 def _name(heading: str) -> str:
@@ -107,13 +120,18 @@ def _heading_faults(
     counts = Counter(map(_name, headings))
     faults = [Fault(row, name, "Two columns have this name") for name in kinds if counts[name] > 1]
     absent = [name for name in kinds if not counts[name]]
-    meant = set()
+    meant: dict[str, list[str]] = {}
     for heading in headings:
         if _name(heading) not in kinds:
             for name in difflib.get_close_matches(_name(heading), absent, 1, NEAR_MISS):
-                meant.add(name)
-                hint = f"Did you mean {name}? If not, give the column a more distinct name"
-                faults.append(Fault(row, heading, hint))
+                meant.setdefault(name, []).append(heading)
+    for name, near in meant.items():
+        hint = (
+            f"Did you mean {name}? If not, give the column a more distinct name"
+            if len(near) == 1
+            else f"Give one column called {name} and a row for each {name}, not a column for each"
+        )
+        faults.append(Fault(row, near[0], hint))
     return faults + [
         Fault(row, name, "This column is missing")
         for name in absent
