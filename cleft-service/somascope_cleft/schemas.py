@@ -12,7 +12,7 @@ from somascope_cleft.names import (
     Side,
     Verdict,
 )
-from somascope_shared.operations import Schema
+from somascope_shared.operations import Schema, in_words
 from somascope_shared.uploads import Upload
 
 Point = tuple[float, float]
@@ -35,7 +35,11 @@ LandmarkName = Literal[
     "lower_lip_bottom",
 ]
 NamedPoints = dict[LandmarkName, Point]
-GeneratorName = Annotated[str, Field(pattern=f"^{GENERATOR_NAME}$")]
+GeneratorName = Annotated[
+    str,
+    Field(pattern=f"^{GENERATOR_NAME}$"),
+    in_words("Give a registered generator's name, in lower case"),
+]
 
 
 class Scoring(Schema):

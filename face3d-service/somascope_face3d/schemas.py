@@ -7,14 +7,18 @@ from pydantic import Field, StringConstraints
 from somascope_face3d.calibration import Grade, Method
 from somascope_face3d.camera import Camera
 from somascope_face3d.decisions import Decision
-from somascope_shared.operations import Schema
+from somascope_shared.operations import Schema, in_words
 from somascope_shared.uploads import Upload
 
 MOST_MATRIX_SCANS = 500
 GPU_FROM_SCANS = 32  # for GMDS on fewer, loading torch takes longer than the work
 
 Point = tuple[float, float, float]
-SensorName = Annotated[str, StringConstraints(pattern=r"^\w[\w .-]{0,63}$")]
+SensorName = Annotated[
+    str,
+    StringConstraints(pattern=r"^\w[\w .-]{0,63}$"),
+    in_words("Use up to 64 letters, digits, spaces, _, . and -, starting with a letter or digit"),
+]
 
 
 class CalibratedRequest(Camera):

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 from somascope_hair.models import BUILT_IN_MODEL, MODEL_NAME
 from somascope_hair.schemas import Point
 from somascope_hair.vocabulary import Filter, Intervention, Method, Preprocessing
-from somascope_shared.operations import Schema
+from somascope_shared.operations import Schema, in_words
 from somascope_shared.uploads import Upload
 
 TERMINAL_UM = 40.0
@@ -51,7 +51,9 @@ Scale = Annotated[float, Field(ge=1, le=40)]
 class Measuring(Schema):
     terminal_um: float = Field(TERMINAL_UM, gt=0, le=200)
     """Hairs wider than this are terminal, the rest vellus."""
-    model: str = Field(BUILT_IN_MODEL, pattern=MODEL_NAME)
+    model: Annotated[
+        str, Field(pattern=MODEL_NAME), in_words("Give a registered detector's name, in lower case")
+    ] = BUILT_IN_MODEL
     """A detector that the operator has registered."""
 
 

@@ -1,5 +1,6 @@
 """`somascope matti ...`"""
 
+import json
 import logging
 import tempfile
 from collections.abc import Iterable
@@ -161,10 +162,11 @@ def simulate(
 ) -> None:
     """Play a worn mat, with someone on it, into a running Somascope."""
     from numpy.random import default_rng
-    from websockets import WebSocketException
+    from websockets import InvalidStatus, WebSocketException
 
     from somascope_matti.simulation.mat import Mat
     from somascope_matti.simulation.player import play, routine
+    from somascope_shared.web.problems import WEBSOCKET_PROBLEM
 
     rng, shown = default_rng(seed), None
     address = f"{url.rstrip('/').replace('http', 'ws', 1)}/v1/matti/devices/{device}/stream"
@@ -175,7 +177,9 @@ def simulate(
             if t >= seconds:
                 break
     except (OSError, WebSocketException) as error:
-        raise click.ClickException(f"Cannot stream to {address}: {error}") from None
+        problem = isinstance(error, InvalidStatus) and error.response.headers.get(WEBSOCKET_PROBLEM)
+        cause = json.loads(problem)["detail"] if problem else error
+        raise click.ClickException(f"Cannot stream to {address}: {cause}") from None
 
 
 def _in_words(answer: dict[str, Any]) -> str:

@@ -46,8 +46,8 @@ class TooLarge(Problem):
 class NotFound(Problem):
     """No such object, or it belongs to another project: the two are never told apart."""
 
-    def __init__(self, kind: str) -> None:
-        super().__init__(404, "not_found", f"This project has no such {kind}. Check the id.")
+    def __init__(self, kind: str, remedy: str = "Check the id.") -> None:
+        super().__init__(404, "not_found", f"This project has no such {kind}. {remedy}")
 
 
 class ModelsUnavailable(Problem):

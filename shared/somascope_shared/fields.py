@@ -92,10 +92,13 @@ def validate(model: type[Model], values: Mapping[str, Any]) -> Model:
 
 def faults_of(errors: Iterable[Mapping[str, Any]]) -> list[tuple[str, str]]:
     """Pydantic's errors as (field, cause). The offending values are left out."""
-    return [
-        (".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, "))
-        for error in errors
-    ]
+    return [(".".join(map(str, error["loc"])), _cause(error)) for error in errors]
+
+
+def _cause(error: Mapping[str, Any]) -> str:
+    if error["type"] == "extra_forbidden":
+        return "Unknown field. Check its spelling against /docs"
+    return str(error["msg"]).removeprefix("Value error, ")
 
 
 def unknown_name(name: str, known: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError, WrapValidator
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
@@ -24,6 +24,18 @@ Moment = Annotated[
 """A time with its zone, far enough from the calendar's ends to be converted to UTC."""
 
 
+def in_words(rule: str) -> WrapValidator:
+    """Follows a field's `pattern`, so that a refusal states the rule and not the expression."""
+
+    def check(value: object, validate: Callable[[object], object]) -> object:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(rule) from None
+
+    return WrapValidator(check)
+
+
 class Schema(BaseModel):
     """The base of requests and results: unknown fields, NaN and infinity are errors.
 
@@ -31,6 +43,14 @@ class Schema(BaseModel):
     """
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+Code = Annotated[
+    str,
+    Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"),
+    in_words("Use up to 64 of A-Z, a-z, 0-9, _, . and -, starting with a letter or digit"),
+]
+"""A caller's name for a project or a subject, which is safe in a path."""
 
 
 @dataclass

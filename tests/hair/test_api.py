@@ -278,7 +278,9 @@ def test_corrections_are_recorded_and_flow_into_the_measures(api):
     (relinked,) = [hair for hair in api.get(visit).json()["hairs"] if hair["id"] == ids[1]]
     assert relinked["before"]["root"] == pytest.approx(shots[0].paths[2, 0], abs=3)
     assert correct(action="relink", hair=ids[3])["result"]["change"]["fates"]["new"] == 1
-    assert correct(action="remove", hair="nobody")["field"] == "hair"
+    by_number = correct(action="remove", hair="3")
+    assert by_number["field"] == "hair"
+    assert f"such as {ids[0].partition('-')[0]}-" in by_number["detail"]
     assert correct(action="add", root="[1, 2]")["status"] == 422
 
     log = api.get(f"{study}/corrections").json()["items"]

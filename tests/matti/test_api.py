@@ -375,6 +375,23 @@ def test_the_simulator_command_plays_a_mat(suite, mat):
     assert "left (foot" in result.output, result.output
 
 
+def test_the_simulator_command_says_why_it_was_turned_away(suite, mat):
+    options = ["--device", mat.id, "--key", "wrong", "--url", suite.url]
+    refusal = mat.lab.get("/v1/jobs", headers={"Authorization": "Bearer wrong"}).json()
+    assert refusal["detail"] in CliRunner().invoke(commands, ["simulate", *options]).output
+
+
+def test_a_mistaken_session_is_refused_in_words(mat):
+    def cause(**changes):
+        session = {"device": mat.id, "subject": "s-1", "test": "stand"} | changes
+        return mat.lab.post("/v1/matti/sessions", json=session).json()["detail"]
+
+    assert cause(subject="Jo Smith").startswith("subject: Use up to 64 of A-Z")
+    assert cause(tset="stand").startswith("tset: Unknown field")
+    assert cause(device="Gym").endswith("and not its name.")
+    assert cause(device="0" * 32).endswith("Check the id.")
+
+
 @pytest.mark.parametrize(
     ("page", "printed"),
     [("matti", '"side":"left"'), ("matti-live", "single leg: 3.5"), ("matti-measures", '"emed"')],

@@ -36,7 +36,7 @@ def from_image(pixels: Floats, camera: Camera) -> Scan:
     if camera.fx is None or camera.depth_unit_mm is None:
         raise Refusal(
             "intrinsics_required",
-            "A depth image needs its camera's fx, fy, cx, cy and depth_unit_mm; "
+            "A depth image needs its camera's fx and depth_unit_mm, with fy, cx and cy if known; "
             "a range image with a fixed pitch needs pitch_mm.",
         )
     depth = pixels * camera.depth_unit_mm

@@ -12,7 +12,7 @@ from somascope_gateway.parts import Gateway, Parts
 from somascope_shared import keys
 from somascope_shared.errors import NotFound
 from somascope_shared.fields import invalid
-from somascope_shared.operations import Moment, Schema
+from somascope_shared.operations import Code, Moment, Schema
 from somascope_shared.tables.access import AuditEvent, Key
 from somascope_shared.tables.base import now
 from somascope_shared.web.paging import Page, PageQuery, read_page
@@ -28,7 +28,7 @@ router = APIRouter(prefix="/v1", tags=["access"], dependencies=[Depends(_admin_o
 
 
 class NewKey(Schema):
-    project: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$", examples=["lab-a"])
+    project: Code = Field(examples=["lab-a"])
     """A project exists from its first key on. Projects see nothing of each other."""
     scopes: list[str] = Field(min_length=1, max_length=20, examples=[["hair", "face3d"]])
     """Services by name; `metrics`; or `admin`, which may do anything and make any key."""

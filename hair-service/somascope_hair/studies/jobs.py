@@ -126,7 +126,8 @@ def _edit(request: CorrectionRequest, analysis: Analysis, entry: Entry) -> Edit:
         rows = [pair[side] for pair in known.rows] if previous else list(known.seen)
         named = {analysis.ids[visit_id or "", row]: row for row in rows if row is not None}
         if hair is not None and hair not in named:
-            raise invalid([(field, "No hair in that photograph has this id")])
+            like = f". Give the whole id, such as {next(iter(named))}" if named else ""
+            raise invalid([(field, f"No hair in that photograph has this id{like}")])
         return named.get(hair or "")
 
     row = row_of("hair", request.hair, entry.id, 1)

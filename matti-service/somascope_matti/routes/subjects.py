@@ -71,5 +71,5 @@ def _sessions(db: Session, project: str, subject: str) -> list[MatSession]:
     own = select(MatSession).filter_by(project=project, subject=subject).order_by(MatSession.id)
     sessions = list(db.scalars(own))
     if not sessions:
-        raise NotFound("subject")
+        raise NotFound("subject", "Check the pseudonym. Letter case matters.")
     return sessions

@@ -6,9 +6,9 @@ from pydantic import Field, StringConstraints
 from somascope_matti.schemas.devices import LiveResult
 from somascope_matti.schemas.frames import Exponent, MethodName
 from somascope_matti.schemas.measures import Measures
-from somascope_shared.operations import Schema
+from somascope_shared.operations import Code, Schema
 
-Subject = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+Subject = Code
 Test = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 
 

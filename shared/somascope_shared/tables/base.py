@@ -1,5 +1,6 @@
 """What every table builds on."""
 
+import re
 import secrets
 import time
 from datetime import UTC, datetime
@@ -68,6 +69,8 @@ class Record(Base):
     def find(cls, session: Session, project: str, row_id: str) -> Self:
         """The project's row with this id. Another project's is as absent as none."""
         row = session.get(cls, row_id)
+        if row is None and not re.fullmatch("[0-9a-f]{32}", row_id):
+            raise NotFound(cls.kind, "Give its 32-character `id`, as listed, and not its name.")
         if row is None or row.project != project:
             raise NotFound(cls.kind)
         return row
