@@ -44,5 +44,5 @@ class NotFound(ApiError):
 
 def error_for(problem: Mapping[str, Any]) -> ApiError:
     kinds: dict[int, type[ApiError]] = {401: AccessDenied, 403: AccessDenied, 404: NotFound}
-    kinds |= dict.fromkeys((400, 413, 415, 422), Refused)
+    kinds |= dict.fromkeys((400, 405, 413, 415, 422), Refused)
     return kinds.get(problem["status"], ApiError)(problem)

@@ -82,6 +82,12 @@ def test_a_face_can_be_turned_enrolled_and_found(page):
     expect(heading(page, "Found: simulated-1")).to_be_visible()
 
 
+@pytest.mark.parametrize("links", [("3D faces", "Evaluate"), ("Cleft", "Calibrate")])
+def test_saved_calibrations_are_listed_where_they_are_made(page, links):
+    visit(page, *links)
+    expect(page.get_by_text("No calibrations yet.")).to_be_visible()
+
+
 def test_a_mat_shows_feet_live_and_its_session_replays(page):
     visit(page, "Mats")
     press(page, "Try a sample")

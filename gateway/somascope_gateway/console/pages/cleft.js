@@ -1,7 +1,6 @@
-import { all } from "../api.js";
-import { card, fill, h, stack, table, when } from "../dom.js";
+import { h, when } from "../dom.js";
 import { workbench } from "../workbench.js";
-import { eraseButton } from "./shared.js";
+import { calibrating } from "./shared.js";
 
 // The service's samples are a generated face with a simulated cleft, then the same face without.
 const score = () =>
@@ -18,20 +17,15 @@ const compare = () =>
     sample: ([cleft, typical]) => ({ before: cleft.fields.photo, after: typical.fields.photo }),
   });
 
-async function calibrate() {
-  const erase = ({ id }) => eraseButton("Delete", "this calibration", `/v1/cleft/calibrations/${id}`);
-  const cells = {
-    Name: (c) => c.name, Id: (c) => h("code", {}, c.id), Made: (c) => when(c.created_at),
-    Photographs: (c) => c.photographs, "Pearson r": (c) => c.accuracy.pearson.value, "": erase,
-  };
-  const saved = stack();
-  const list = async () => fill(saved, table(await all("/v1/cleft/calibrations"), cells, "No calibrations yet."));
-  const waiting = "Send your team's photographs and ratings to see how well the score follows them.";
-  return [
-    workbench("cleft.calibrate", { action: "Calibrate", upfront: ["name"], waiting, done: list }),
-    card("Saved calibrations", await list()),
-  ];
-}
+const calibrate = () =>
+  calibrating(
+    "cleft.calibrate",
+    { action: "Calibrate", upfront: ["name"], waiting: "Send your team's photographs and ratings to see how well the score follows them." },
+    {
+      Name: (c) => c.name, Id: (c) => h("code", {}, c.id), Made: (c) => when(c.created_at),
+      Photographs: (c) => c.photographs, "Pearson r": (c) => c.accuracy.pearson.value,
+    },
+  );
 
 export default {
   title: "Cleft",

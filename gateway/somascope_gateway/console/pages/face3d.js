@@ -1,7 +1,7 @@
 import { all, get } from "../api.js";
 import { card, fill, go, link, stack, table, when } from "../dom.js";
 import { workbench } from "../workbench.js";
-import { collection, eraseButton, switcher } from "./shared.js";
+import { calibrating, collection, eraseButton, switcher } from "./shared.js";
 
 const FORMATS = "Meshes, point clouds and depth images are all read; a depth image needs its camera under More options.";
 
@@ -20,11 +20,15 @@ const matrix = () =>
   });
 
 const evaluate = () =>
-  workbench("face3d.evaluate", {
-    action: "Evaluate",
-    upfront: ["method", "save_as"],
-    waiting: "Send labelled scans to get the error rates and the ROC, DET and CMC curves for your sensor.",
-  });
+  calibrating(
+    "face3d.evaluate",
+    {
+      action: "Evaluate",
+      upfront: ["method", "save_as"],
+      waiting: "Send labelled scans to get the error rates and the ROC, DET and CMC curves for your sensor.",
+    },
+    { Sensor: (c) => c.sensor, Methods: (c) => Object.keys(c.curves).join(", "), Saved: (c) => when(c.saved_at) },
+  );
 
 const galleries = (id) =>
   id

@@ -3,6 +3,7 @@
 import { all, post, remove } from "../api.js";
 import { bench, button, card, fill, go, h, reload, row, stack, table } from "../dom.js";
 import { jsonForm, route } from "../forms.js";
+import { workbench } from "../workbench.js";
 
 /** A list of a project's objects beside the form that makes a new one. */
 export async function collection(createId, { title, action, cells, ifEmpty, created, ...options }) {
@@ -10,6 +11,14 @@ export async function collection(createId, { title, action, cells, ifEmpty, crea
   const send = async (values) => created(await post(path, values));
   const list = card(title, table(await all(path), cells, ifEmpty));
   return bench(card(action, jsonForm(createId, { action: "Create", send, ...options })), list);
+}
+
+/** The workbench of an operation that can save a calibration, over the list of those saved. */
+export async function calibrating(id, options, cells) {
+  const [path, saved] = [`/v1/${id.split(".")[0]}/calibrations`, stack()];
+  const erase = (each) => eraseButton("Delete", "this calibration", `${path}/${each.id}`);
+  const list = async () => fill(saved, table(await all(path), { ...cells, "": erase }, "No calibrations yet."));
+  return [workbench(id, { ...options, done: list }), card("Saved calibrations", await list())];
 }
 
 /** A button that deletes something for good, once confirmed, and then goes to `then` if given. */
