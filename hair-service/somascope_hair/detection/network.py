@@ -22,6 +22,9 @@ OVERLAP_PX = 64
 """Each tile is seen with this much of its neighbours, so that no end is judged at a seam."""
 LARGEST_STRIDE = 32
 WEAKEST_VOTE = 0.02
+SHARED_SCORE_GAIN = 1.1
+"""Makes up for the part of an end's score that is spread too thinly to be gathered. It gives the
+best F1 on the training photographs."""
 
 
 class Network:
@@ -65,6 +68,7 @@ class Network:
         right, bottom = (high + overlap).astype(int)
         tile = replace(photo, pixels=photo.pixels[top:bottom, left:right]).at(self.um_per_px)
         scores, keypoints = self._session.run(None, {"image": self._input(tile)})
+        scores *= SHARED_SCORE_GAIN if self.finds_tips else 1
         # A vote just outside the photograph is kept: it shows that a hair runs out of view.
         low, high = np.where(low > 0, low, -np.inf), np.where(high < photo.size, high, np.inf)
         for end in (0, 1):
