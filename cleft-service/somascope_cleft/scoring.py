@@ -22,6 +22,8 @@ REGION_AT_1024 = (
 WINDOW_PX = NOSE_AND_MOUTH.shape[0]
 USUAL_MISFIT, USUAL_EDGES = 6.8e-4, 0.026
 """Geometric means over the reference faces."""
+MISFIT_POWER, EDGES_POWER = 1.25, 0.5
+"""Those that score skin tones, ages and real and generated faces alike, in the train split."""
 PEAK_SMOOTHING_PX = 1.5
 MIDLINE_GAP_PX = 2.5
 MIN_SECOND_SIDE = 0.3
@@ -84,7 +86,8 @@ def _suspicion(reconstruction: Reconstruction) -> Tensor:
     brightness = blur((pair[:1] + BLACK_LEVEL).log().mean(1, keepdim=True), 1.0)
     misfit = _mean(errors, trust * _region(WINDOW_PX)) / USUAL_MISFIT
     edges = _mean(torch.gradient(brightness, dim=3)[0].abs(), trust) / USUAL_EDGES
-    return (reconstruction.suspects.logit() - (misfit * edges.sqrt()).log()).sigmoid()
+    busyness = misfit**MISFIT_POWER * edges**EDGES_POWER
+    return (reconstruction.suspects.logit() - busyness.log()).sigmoid()
 
 
 def _mean(values: Tensor, weights: Tensor) -> Tensor:

@@ -24,6 +24,7 @@ Figures = Iterator[tuple[str, object]]
 NOTCH_LEVELS, NOTCH_MARGIN_PX = 25, 2
 DRAWN: list[tuple[str, str, Side]] = [
     ("shape only", "shape", "left"),
+    ("nose only", "nose", "right"),
     ("scar", "scar", "right"),
     ("cleft on both sides", "cleft", "both"),
 ]
