@@ -26,7 +26,7 @@ Work = Callable[[somascope.Client], object]
 
 
 def scaling(plan: Plan) -> list[Target]:
-    pairs, scans, rounds = plan.size(40, 6), plan.size(80, 30), plan.size(2, 1)
+    pairs, scans, rounds = plan.size(40, 6), plan.size(160, 30), plan.size(3, 1)
     works = {
         f"A batch of {pairs} hair pairs": ("hair", _hair_batch(plan, pairs)),
         f"One GMDS matrix of {scans} scans": ("face3d", _matrix(plan, scans)),

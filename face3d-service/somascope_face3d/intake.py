@@ -16,7 +16,7 @@ from somascope_shared.errors import Refusal
 from somascope_shared.operations import Run
 from somascope_shared.uploads import Upload
 
-BLOCK_SCANS = 25  # a few seconds
+BLOCK_SCANS = 8  # about half a second, so that workers finish together
 
 
 @dataclass(frozen=True)

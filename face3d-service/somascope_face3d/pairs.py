@@ -18,7 +18,7 @@ from somascope_shared.settings import Settings
 
 # About what a fast processor takes over an entry of each measure's matrix, a table and a block.
 ENTRY_S = {"evidence": 35e-6, "gap_mm": 12e-6, "euclidean_mm": 14e-6, "stress_mm": 800e-6}
-TABLE_S, BLOCK_S = 0.01, 1.5
+TABLE_S, BLOCK_S = 0.01, 0.5
 CHUNK = 64  # pairs measured at once: their matrices stay in the processor's cache
 
 
