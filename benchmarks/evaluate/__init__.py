@@ -1,1 +1,1 @@
-"""Reproduces the accuracy figures of docs/figures. `python -m benchmarks.evaluate --help`."""
+"""Reproduces the accuracy figures of docs/figures.md. `python -m benchmarks.evaluate --help`."""

@@ -29,10 +29,10 @@ _LAYOUT = "\n".join(f"  {name:20}{section.data or ''}" for name, section in SECT
 @click.option("--out", type=NEW_FOLDER, default="evaluation-output", show_default=True)
 @click.option("--quick", is_flag=True, help="Simulate and score little, to try things.")
 def main(data: Path, names: tuple[str, ...], out: Path, quick: bool) -> None:
-    """Reproduce the accuracy figures of docs/figures, with a file for each section.
+    """Reproduce the accuracy figures of docs/figures.md, with a file for each section.
 
     A NAME is a service or a section; by default, all are run. The data is third parties', and does
-    not come with Somascope: the figures pages say whose it is.
+    not come with Somascope: the figures page says whose it is.
     """
     chosen = {
         name: section
