@@ -30,6 +30,7 @@ def peers(plan: Plan) -> list[Target]:
                 cost_here, lambda: detector.detect(Photo(pixels, TRICHOSCOPE_UM_PER_PX))
             ),
             "job": lambda: stage.timed("/v1/hair/detect", inputs)[0],
+            "undrawn": lambda: stage.timed("/v1/hair/detect", inputs | {"draw": False})[0],
         }
         for name in ("on_pixels", "on_file", "with_picture"):
             runners[name] = partial(yolo.cost, name, path)
@@ -41,11 +42,10 @@ def peers(plan: Plan) -> list[Target]:
         A simulated 1280 × 1024 photograph at {TRICHOSCOPE_UM_PER_PX} µm a pixel, against `predict`
         of Ultralytics {version} with YOLO11n-pose at its default `imgsz=640`. Its weights are
         random, so it has no boxes to sort or draw, and it has no server. Medians of {rounds}.""")
-    job = "`detect` through the gateway: the JPEG, its checks, measures and overlay"
     rows = {
         ("detector", "on_pixels"): ("The detector on decoded pixels", "`predict` on the same"),
-        ("job", "on_file"): (job, "`predict` on the JPEG"),
-        ("job", "with_picture"): ("The same", "`predict` on the JPEG, and its picture saved"),
+        ("undrawn", "on_file"): ("`detect` through the gateway, undrawn", "`predict` on the JPEG"),
+        ("job", "with_picture"): ("The same, with its overlay", "The same, with its picture saved"),
     }
     ratios = [seconds[theirs] / seconds[ours] for ours, theirs in rows]
     table(

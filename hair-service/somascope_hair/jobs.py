@@ -34,9 +34,9 @@ def detect(request: DetectRequest, run: Run) -> DetectResult:
     ]
     census = measures.census([hair for hair in hairs if hair.counted], area, request.terminal_um)
     result = DetectResult(**dict(census), hairs=hairs)
-    run.files["overlay.png"] = encode_png(
-        overlays.detection_picture(photo, result, request.terminal_um, roi)
-    )
+    if request.draw:
+        picture = overlays.detection_picture(photo, result, request.terminal_um, roi)
+        run.files["overlay.png"] = encode_png(picture)
     return result
 
 
@@ -73,10 +73,10 @@ def track(request: TrackRequest, run: Run) -> TrackResult:
         sees_absence=request.method == "assignment",
     )
     skin = skin_maps((before, after), (earlier, later), views, roi, reference)
-    run.files["overlay.png"] = encode_png(
-        overlays.tracking_picture((before, after), hairs, views, roi)
-    )
-    run.files["skin.png"] = encode_png(overlays.skin_picture(before, skin, roi, reference))
+    if request.draw:
+        picture = overlays.tracking_picture((before, after), hairs, views, roi)
+        run.files["overlay.png"] = encode_png(picture)
+        run.files["skin.png"] = encode_png(overlays.skin_picture(before, skin, roi, reference))
     return TrackResult(
         **dict(change),
         **dict(skin.summary()),

@@ -57,7 +57,12 @@ class Measuring(Schema):
     """A detector that the operator has registered."""
 
 
-class DetectRequest(Measuring):
+class Drawing(Measuring):
+    draw: bool = True
+    """Whether to make pictures. They take most of a large batch's disk, and some of its time."""
+
+
+class DetectRequest(Drawing):
     """Find the root, tip, length and width of each hair in a close-up photograph of skin."""
 
     image: Upload
@@ -67,7 +72,7 @@ class DetectRequest(Measuring):
     """Measure only hairs rooted here: `x,y,width,height`, or a polygon `x1,y1,x2,y2,...`."""
 
 
-class TrackRequest(Measuring):
+class TrackRequest(Drawing):
     """Follow each hair between two photographs of one site, and measure hair and skin."""
 
     before: Upload

@@ -9,7 +9,7 @@ from somascope_hair.evaluation.pairs import TruePair, score_pair
 from somascope_hair.fates import paired_verdict
 from somascope_hair.pairing import best_pairs
 from somascope_hair.registration.warp import Fit
-from somascope_hair.requests import TrackRequest
+from somascope_hair.requests import DetectRequest, TrackRequest
 from somascope_hair.simulation.scenes import shave_pair
 from somascope_hair.tracking import track_by_assignment
 from somascope_shared.errors import Refusal
@@ -67,6 +67,16 @@ def test_doubt_does_not_hide_a_large_reduction_in_count():
         true_pct = 100 * (gone - new) / (truth.persisting.sum() + gone)
         errors.append(track(*shots).count_reduction_pct - true_pct)
     assert abs(np.mean(errors)) < 7
+
+
+def test_drawing_can_be_left_out_and_changes_no_measure():
+    photo, drawn, undrawn = Upload.of(png(shoot(scattered()))), Run(), Run()
+    for job, request in [
+        (jobs.detect, DetectRequest(image=photo, um_per_px=12)),
+        (jobs.track, TrackRequest(before=photo, after=photo, um_per_px=12)),
+    ]:
+        assert job(request.model_copy(update={"draw": False}), undrawn) == job(request, drawn)
+    assert (set(drawn.files), undrawn.files) == ({"overlay.png", "skin.png"}, {})
 
 
 def test_growth_rate_is_over_the_growing_hairs():
