@@ -63,7 +63,7 @@ def commands() -> None:
 @click.option(
     "--folds",
     type=click.IntRange(2, 10),
-    help="Also train this many models side by side, and score each on the people it did not see.",
+    help="Train this many models instead, and score each on the people that it did not see.",
 )
 def train(
     model: Path,
@@ -79,6 +79,7 @@ def train(
 ) -> None:
     """Train a YOLO root-and-tip detector, and write it to MODEL as ONNX."""
     _need_ultralytics()
+    from somascope_hair.detection.detector import Detector
     from somascope_hair.lab.evaluation.trials import score_photographs
     from somascope_hair.lab.training import recipe
     from somascope_hair.labels import folds_of, read_labelled
@@ -88,18 +89,19 @@ def train(
     labelled = read_labelled(labels, um_per_px, quartered=quartered) if labels and um_per_px else []
     labelled, schedule = labelled[:first], recipe.Schedule(epochs, rate, seed)
     held_out = folds_of(labelled, folds) if folds else []
-    final, *others = recipe.train(
-        labelled, schedule, start, model.with_suffix(".npz"), click.echo, held_out
-    )
-    recipe.save(final, model)
-    if others:
-        trials = [
-            (labelled[row], detector)
-            for number, (network, rows) in enumerate(zip(others, held_out, strict=True), 1)
-            for detector in [recipe.save(network, model.with_stem(f"{model.stem}-fold{number}"))]
-            for row in rows
-        ]
-        _print("cross-validated", score_photographs(trials))
+    checkpoint = model.with_suffix(".npz")
+    networks = recipe.train(labelled, schedule, start, checkpoint, click.echo, held_out)
+    if not folds:
+        recipe.save(networks[0], model)
+        return
+    trials = []
+    for number, (network, rows) in enumerate(zip(networks, held_out, strict=True), 1):
+        fold = model.with_stem(f"{model.stem}-fold{number}")
+        recipe.save(network, fold)
+        # The built-in surveyor may have learnt from these very photographs.
+        detector = Detector(fold, surveyor=fold)
+        trials += [(labelled[row], detector) for row in rows]
+    _print("cross-validated", score_photographs(trials))
 
 
 @commands.command("fine-tune")

@@ -10,7 +10,6 @@ import torch
 from numpy.random import Generator
 from torch import nn
 
-from somascope_hair.detection.detector import Detector
 from somascope_hair.detection.registry import install
 from somascope_hair.lab.training.crops import Bank
 from somascope_hair.lab.training.examples import Kind, make_examples
@@ -52,14 +51,14 @@ def train(
     report: Callable[[str], None],
     held_out: Sequence[Indices] = (),
 ) -> list[nn.Module]:
-    """A network that has seen every photograph, then one for each set of rows that is held out.
+    """A network for each set of rows that is held out, or else one that has seen every photograph.
 
     The first one's weights are written to `checkpoint` after each epoch, to be a later `start`.
     """
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(schedule.seed)
     torch.set_num_threads(Settings().threads)
-    rng, unseen = np.random.default_rng(schedule.seed), [np.zeros(0, np.intp), *held_out]
+    rng, unseen = np.random.default_rng(schedule.seed), held_out or [np.zeros(0, np.intp)]
     bank = _examples(labelled, schedule.epochs, rng, report)
     learners = [Learner(build_network(start), torch_device()) for _ in unseen]
     alone = bank.odds(SIMULATED_ALONE, unseen[0])
@@ -82,12 +81,11 @@ def train(
     return [learner.average for learner in learners]
 
 
-def save(network: nn.Module, model: Path) -> Detector:
+def save(network: nn.Module, model: Path) -> None:
     """Write `model` (ONNX) and, beside it as `.npz`, the weights from which to train further."""
     model.parent.mkdir(parents=True, exist_ok=True)
     save_weights(network, model.with_suffix(".npz"))
     install(export(build_network(model.with_suffix(".npz")), "ends", WORKING_UM_PER_PX), model)
-    return Detector(model)
 
 
 def _rate_share(step: int, steps: int) -> float:
