@@ -1,4 +1,4 @@
-"""Refusing photographs whose hair both networks mostly miss, as happens with long, faint hair."""
+"""Refusing photographs whose hair the networks mostly miss or doubt, as they do faint hair."""
 
 from functools import cache
 
@@ -38,6 +38,34 @@ MISSED_MM_PER_MM2 = {STRAIGHT_UM: 0.05, CURLED_UM: 0.35}
 """Chance ridges add up over a large view, and far more of them are short."""
 DOUBTFUL_MM_PER_MM2 = 0.1
 """With less long shaft than this, short ridges are more likely to be the furrows of bare skin."""
+
+HINTED, SURE = 0.2, 0.7
+"""Between these confidences a shaft is in doubt."""
+SHAFT_UM = 250
+"""Stubble and specks are often in doubt, however dark they are."""
+FEWEST_DOUBTED, MOST_DOUBTED, DISTINCT = 12, 0.5, 0.5
+"""With this many shafts in doubt, this share of all, and a contrast under this, simulated fair hair
+was undercounted by 40 % or more."""
+
+
+def check_distinct(hairs: Hairs, roi: Points | None = None) -> None:
+    """Refuse if most of the hair in `roi` can hardly be told from the skin."""
+    shafts = hairs[
+        (hairs.confidence > HINTED)
+        & (hairs.length_um > SHAFT_UM)
+        & ~hairs.clipped
+        & inside(hairs.roots, roi)
+    ]
+    doubted = np.count_nonzero(shafts.confidence < SURE)
+    if (
+        doubted > max(FEWEST_DOUBTED, MOST_DOUBTED * len(shafts))
+        and np.median(np.abs(shafts.contrast)) < DISTINCT
+    ):
+        raise Refusal(
+            "unusable_photo",
+            "Its hair is too faint against the skin to count. Dye the hair, or use polarised light "
+            "against gloss, and take it again. If it shows plainly, check um_per_px.",
+        )
 
 
 def check_explained(photo: Photo, hairs: Hairs, roi: Points | None = None) -> None:

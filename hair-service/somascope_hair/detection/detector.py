@@ -9,7 +9,7 @@ import numpy as np
 
 from somascope_hair.detection import unclipped
 from somascope_hair.detection.clippings import doubt_debris
-from somascope_hair.detection.coverage import check_explained
+from somascope_hair.detection.coverage import check_distinct, check_explained
 from somascope_hair.detection.hairs import Hairs
 from somascope_hair.detection.joining import join, whole
 from somascope_hair.detection.maps import Maps
@@ -19,7 +19,7 @@ from somascope_hair.detection.sketches import Sketches, combed
 from somascope_hair.detection.votes import Ends, gather
 from somascope_hair.geometry.regions import inside
 from somascope_hair.geometry.vectors import Points
-from somascope_hair.models import BUILT_IN, SURVEYOR
+from somascope_hair.models import BUILT_IN, SURVEYOR, SURVEYOR_KEY
 from somascope_hair.photos.photo import Photo
 
 FAINTEST = 0.08
@@ -33,8 +33,12 @@ EDGE_UM = 35
 
 
 class Detector:
-    def __init__(self, model: Path = BUILT_IN) -> None:
-        self.network = Network(model)
+    def __init__(self, model: Path = BUILT_IN, surveyor: Path = SURVEYOR) -> None:
+        self.network, self.surveyor = Network(model), _shared(surveyor)
+
+    def digests(self, name: str) -> dict[str, str]:
+        """Both networks, as provenance names them when this is registered as `name`."""
+        return {f"hair/{name}": self.network.digest, SURVEYOR_KEY: self.surveyor.digest}
 
     def detect(
         self,
@@ -46,7 +50,7 @@ class Detector:
 
         Whether the hair is unclipped, or cannot be counted at all, is judged within `roi`.
         """
-        survey = surveyor().survey(photo, lambda done: progress(done / 2))
+        survey = self.surveyor.survey(photo, lambda done: progress(done / 2))
         maps, skin = survey.maps, survey.maps.skin()
         long = unclipped.is_unclipped(survey, skin, roi)
         sketches = unclipped.follow(survey) if long else self._clipped(survey, progress)
@@ -72,6 +76,7 @@ class Detector:
         hairs = hairs[np.argsort(hairs.roots[:, 1])]
         if not long:
             check_explained(photo, hairs, roi)
+            check_distinct(hairs, roi)
             return doubt_debris(photo, hairs)
         roots = hairs.confident().roots
         roots_um = roots[inside(roots, roi)] * photo.um_per_px
@@ -87,16 +92,18 @@ class Detector:
 
 
 def _pooled(own: Ends, surveyed: Ends, maps: Maps) -> Ends:
-    """Beside a marking, which a detector may take for hair, the surveyor votes in its place."""
-    kept = own[~maps.beside_marking(own.keypoints_um[:, 0])]
-    return kept + surveyed[maps.beside_marking(surveyed.keypoints_um[:, 0])]
+    """Both networks vote. Beside a marking, which a detector may take for hair, only one does."""
+    own = own[~maps.beside_marking(own.keypoints_um[:, 0])]
+    votes = own + surveyed
+    alone = maps.beside_marking(votes.keypoints_um[:, 0])
+    return replace(votes, score=votes.score * np.where(alone, 1, 0.5))
 
 
 def maps_of(photo: Photo) -> Maps:
     """What the surveyor sees, without looking for hairs."""
-    return surveyor().survey(photo).maps
+    return _shared(SURVEYOR).survey(photo).maps
 
 
 @functools.cache
-def surveyor() -> Network:
-    return Network(SURVEYOR)
+def _shared(surveyor: Path) -> Network:
+    return Network(surveyor)

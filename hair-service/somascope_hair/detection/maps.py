@@ -22,9 +22,9 @@ BESIDE_UM = 130
 ROW_UM, SLIGHT_MM2 = 550, 0.045
 """Marks this close make one marking, which must cover more than this."""
 ON_A_SHAFT = 0.4
-CROWD_UM = 6000
-"""The side of the square in which crowding is judged. Roots show best in small clearings, so a
-small one would flatter it."""
+CROWD_UM = 12_000
+"""The side of the square in which crowding is judged. Roots show best in clearings, so a small one
+would flatter it."""
 AXIS_UM = 46.0
 """The width of the line that stands for a shaft's axis, whatever the shaft's own."""
 
@@ -77,16 +77,21 @@ class Maps:
 
     def width_um_at(self, points_um: Floats) -> Floats:
         """It means something only on an axis."""
-        return np.asarray(NARROWEST_UM * np.exp(WIDTH_SPAN * self._at(2, points_um)))
+        return _width_um(self._at(2, points_um))
 
     def crowding_at(self, points_um: Floats) -> Floats:
-        """The share of the skin around each place that some shaft may lie on."""
+        """How many layers of hair lie on the skin around each place, on average.
+
+        Lines that fall at random leave exp(-layers) of it bare. Hair is wider than its axis.
+        """
         skin, window = self.skin().mask, (round(CROWD_UM / MAP_UM_PER_PX),) * 2
+        on_axis = self.layers[2][self.layers[1] > 255 * ON_A_SHAFT]
+        width_um = _width_um(np.median(on_axis) / 255) if len(on_axis) else 0
         covered, shown = (
             sample(cv2.blur(mask.astype(np.float32), window), self._places(points_um))
             for mask in (skin & (self.layers[1] > 255 * HINTED), skin)
         )
-        return np.asarray(covered / (shown + 1e-6))
+        return np.asarray(-np.log1p(-0.999 * covered / (shown + 1e-6)) * width_um / AXIS_UM)
 
     def shaft_mm(self, roi: Points | None) -> float:
         """The summed length of all the shafts in a region."""
@@ -117,3 +122,7 @@ class Maps:
 
     def _places(self, points_um: Floats) -> Floats:
         return (points_um + self.photo.um_per_px / 2) / MAP_UM_PER_PX - 0.5
+
+
+def _width_um(values: Floats) -> Floats:
+    return np.asarray(NARROWEST_UM * np.exp(WIDTH_SPAN * values))

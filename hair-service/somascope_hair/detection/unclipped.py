@@ -26,10 +26,10 @@ CROSSED = 3.0
 mm² is over this: a hair then crosses about two others."""
 LEAST_MM_PER_MM2 = 0.6
 """With less shaft than this, each hair can be followed whatever its length."""
-HIDING = -0.15, 1.49
-"""A root that shows stands for exp(a + b * crowding) hairs. `somascope hair fit unclipped` fits
-a and b."""
-MOST_PER_ROOT, WORST_CHANCE = 2.2, 0.2
+HIDING = 0.59
+"""A root that shows stands for exp(HIDING * crowding) hairs. `somascope hair fit unclipped` fits
+it."""
+MOST_PER_ROOT, WORST_CHANCE = 2.5, 0.2
 SAME_END_UM = 60
 WEAKEST_END, FIRM_END, DOUBLE_END = 0.3, 0.7, 1.5
 TRACED_UM = 900
@@ -71,8 +71,7 @@ def follow(survey: Survey) -> Sketches:
 def hairs_per_root(maps: Maps, roots_um: Floats) -> float:
     """How many hairs each root that is found stands for. Refuses hair that hides too many."""
     if len(roots_um):
-        per_root = float(np.exp(HIDING[0] + HIDING[1] * maps.crowding_at(roots_um)).mean())
-        per_root = max(per_root, 1.0)
+        per_root = float(np.exp(HIDING * maps.crowding_at(roots_um)).mean())
         if per_root <= MOST_PER_ROOT and chance_error(len(roots_um), per_root) < WORST_CHANCE:
             return per_root
     raise Refusal(

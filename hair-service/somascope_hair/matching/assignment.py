@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somascope_hair.detection.hairs import Hairs
+from somascope_hair.detection.hairs import CONFIDENT, Hairs
 from somascope_hair.geometry.pairing import best_pairs, near_pairs
 from somascope_hair.geometry.vectors import dot, norm, square_to, unit
 from somascope_hair.registration.warp import Warp
-from somascope_shared.arrays import Floats, Indices
+from somascope_shared.arrays import Floats, Indices, Mask
 
 SEARCH_UM = 200
 # The spread of a root's position between visits. It is larger along the hair, where the shaft
@@ -18,6 +18,8 @@ ACROSS_UM = 30.0
 DOT_UM = 110
 BELIEVED, BELIEVED_DOT = 0.9, 1.4
 """What the two confidences of a pair must add up to."""
+ECHO_UM, ECHO_LEAN = 50, 0.8
+"""A faint hair this near a plain one, and leaning its way, is often the same hair again."""
 MATCH_GAIN = 6.5
 """The log-odds for a pair that coincides and looks alike, against two unrelated hairs."""
 
@@ -72,8 +74,22 @@ def _pairs(
     # A dot that is there both times may be a pore or a freckle, so seeing it twice proves little.
     dots = np.maximum(first.length_um, second.length_um) < DOT_UM
     believed = first.confidence + second.confidence >= np.where(dots, BELIEVED_DOT, BELIEVED)
+    along_um = dot(offset, lean)
+    believed &= _confirmable(first, earlier, along_um, scales[0])
+    believed &= _confirmable(second, later, -along_um, scales[1])
     chosen = best_pairs(rows, columns, np.where(believed, gain, 0))
     return rows[chosen], columns[chosen]
+
+
+def _confirmable(hairs: Hairs, among: Hairs, along_um: Floats, um_per_px: float) -> Mask:
+    """The other visit sees each root `along_um` further up its shaft. It cannot vouch for a faint
+    hair that it shows to be rooted out of view, nor for the echo of a plain one."""
+    in_view = hairs.skin.holds(hairs.roots + hairs.directions * along_um[:, None] / um_per_px)
+    plain = among.confident()
+    rows, sources = near_pairs(hairs.roots, plain.roots, ECHO_UM / um_per_px)
+    echoes = rows[dot(hairs.directions[rows], plain.directions[sources]) > ECHO_LEAN]
+    distinct = np.isin(np.arange(len(hairs)), echoes, invert=True)
+    return np.asarray((hairs.confidence >= CONFIDENT) | (in_view & distinct))
 
 
 def _unlikeness(first: Hairs, second: Hairs, lean: Floats) -> Floats:

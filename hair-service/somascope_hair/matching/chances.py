@@ -14,21 +14,21 @@ from somascope_hair.vocabulary import Reason
 from somascope_shared.arrays import Floats
 
 REAL = {
-    "always": 5.6,
-    "faint": -6.0,
-    "reversible": -5.2,
-    "stub": -2.4,
-    "overlaid": -1.3,
-    "loose": -2.8,
-    "at_edge": -0.4,
+    "always": 5.5,
+    "faint": -5.0,
+    "reversible": -5.0,
+    "stub": -6.3,
+    "overlaid": -0.9,
+    "loose": -1.7,
+    "at_edge": 0.0,
 }
 ABSENT = {
-    "always": 6.1,
-    "faint": -4.0,
-    "at_edge": -2.6,
-    "remains": -4.6,
-    "covered": -1.0,
-    "close_shave": -0.8,
+    "always": 6.9,
+    "faint": -5.6,
+    "at_edge": -2.1,
+    "remains": -6.1,
+    "covered": -0.6,
+    "close_shave": -0.4,
 }
 DOUBTS: dict[Reason, tuple[str, ...]] = {
     "site_not_bare": ("remains", "covered", "close_shave"),

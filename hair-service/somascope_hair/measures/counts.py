@@ -20,7 +20,7 @@ NON_VELLUS_UM = 30
 PHOTOTRICHOGRAM_H = (24, 120)
 """Sooner, slow hairs have not visibly grown; later, the fast ones cross and leave the view."""
 UNCLIPPED = "The hair is unclipped, so its whole length does not show."
-UNCLIPPED_ERROR = 0.09, 0.1
+UNCLIPPED_ERROR = 0.11, 0.08
 """Beside chance, a count's logarithm errs by a + b * log(hairs per root). `somascope hair challenge
 unclipped` says how often the interval then covers the truth."""
 HIDDEN = "The hair is unclipped, and hides some roots in one photograph and others in the next."

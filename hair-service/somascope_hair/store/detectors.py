@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, select
 
 from somascope_hair.detection.detector import Detector
 from somascope_hair.detection.registry import load_detector
-from somascope_hair.models import BUILT_IN, stored_digest
+from somascope_hair.models import BUILT_IN, SURVEYOR, SURVEYOR_KEY, stored_digest
 from somascope_shared.errors import Refusal
 from somascope_shared.model_folder import digest_of
 from somascope_shared.operations import Run
@@ -28,27 +28,36 @@ def detector_for(name: str, run: Run) -> Detector:
     # `default` gathers unrelated work for years, and is not held to its first detector.
     is_held = study_id and shown_id(study_id) != DEFAULT_STUDY
     detector = study_detector(name, run, str(study_id)) if is_held else load_detector(name)
-    run.models[f"hair/{name}"] = detector.network.digest
+    run.models |= detector.digests(name)
     return detector
 
 
 def study_detector(name: str, run: Run, study_id: str) -> Detector:
-    """The version that the study began with."""
+    """The versions that the study began with."""
+    key = f"hair/{name}"
     with run.backend.db.read() as session:
-        digest = Study.find(session, run.project, study_id).models.get(f"hair/{name}")
-    if digest is None:
-        present = stored_digest(run.backend.models, name)
+        pinned = Study.find(session, run.project, study_id).models
+    if key not in pinned or SURVEYOR_KEY not in pinned:
+        present = {
+            key: pinned.get(key) or stored_digest(run.backend.models, name),
+            SURVEYOR_KEY: digest_of(SURVEYOR),
+        }
         with run.backend.db.write() as session:
-            digest = pin_model(Study.find(session, run.project, study_id), f"hair/{name}", present)
-    return _load_version(run.backend.models, digest)
+            study = Study.find(session, run.project, study_id)
+            pinned = {model: pin_model(study, model, digest) for model, digest in present.items()}
+    return _load_version(run.backend.models, pinned[key], pinned[SURVEYOR_KEY])
 
 
 @functools.lru_cache(maxsize=4)
-def _load_version(store: ModelStore, digest: str) -> Detector:
-    """Each release ships the built-in detectors of those before it."""
-    for shipped in BUILT_IN.parent.glob("*.onnx"):
-        if digest_of(shipped) == digest:
-            return Detector(shipped)
+def _load_version(store: ModelStore, digest: str, surveyor_digest: str) -> Detector:
+    """Each release ships the built-in networks of those before it."""
+    shipped = {digest_of(path): path for path in BUILT_IN.parent.glob("*.onnx")}
+    if (surveyor := shipped.get(surveyor_digest)) is None:
+        raise Refusal(
+            "model_missing", "This study began on a later release. Ask the operator to upgrade."
+        )
+    if digest in shipped:
+        return Detector(shipped[digest], surveyor)
     if (content := store.read(digest)) is None:
         raise Refusal(
             "model_missing",
@@ -57,4 +66,4 @@ def _load_version(store: ModelStore, digest: str) -> Detector:
         )
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "detector.onnx")).write_bytes(content)
-        return Detector(path)
+        return Detector(path, surveyor)

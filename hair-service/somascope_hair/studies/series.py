@@ -123,7 +123,7 @@ def _detected(photo: Photo, detector: Detector, model: str, roi: Points | None) 
     check_usable(photo)
     found = detector.detect(photo, roi=roi)
     return Working(
-        outcome=Outcome(status="pending", models={f"hair/{model}": detector.network.digest}),
+        outcome=Outcome(status="pending", models=detector.digests(model)),
         detected=as_columns(found),
         skin=PackedArea.of(found.skin),
         per_root=found.per_root,

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from somascope_hair.detection.coverage import MISSED_MM, check_explained, unexplained_mm
+from somascope_hair.lab.simulation.painting import Finish
 from somascope_shared.errors import Refusal
 from tests.hair.scenes import DARK, WHITE, photo_of, scattered, shoot, skin, strands, unclipped
 
@@ -45,3 +46,16 @@ def test_thin_curled_hair_is_refused_though_little_of_it_runs_straight(no_hairs)
     assert unexplained_mm(photo, nothing, None) < MISSED_MM
     with pytest.raises(Refusal, match="too long or faint"):
         check_explained(photo, nothing)
+
+
+@pytest.mark.parametrize(("colour", "counted"), [((0.8, 0.68, 0.55), False), (DARK, True)])
+def test_fair_hair_that_can_hardly_be_told_from_the_skin_is_refused_until_it_is_dyed(
+    detector, colour, counted
+):
+    hairs = scattered(side=7, length_um=600, width_um=55, colour=colour, buried=0)
+    shot = shoot(hairs, skin(2, tone=0.05), finish=Finish(palest=1), size=(600, 600))
+    if counted:
+        assert len(detector.detect(photo_of(shot)).confident()) == 49
+    else:
+        with pytest.raises(Refusal, match=r"too faint.*Dye"):
+            detector.detect(photo_of(shot))

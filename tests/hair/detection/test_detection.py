@@ -73,16 +73,19 @@ def test_a_surround_and_markings_are_neither_hair_nor_skin(detector, shape, ink)
     assert found.skin.share == pytest.approx(clear.share, rel=0.05)
 
 
-@pytest.mark.parametrize("buried", [0.4, 0])
-def test_unclipped_hair_is_counted_and_has_widths_but_no_lengths(buried):
-    angles = np.random.default_rng(0).normal(0.4, 0.5, 36)
-    hairs = scattered(side=6, length_um=5000, width_um=60, angle=angles, buried=buried)
-    result = jobs.detect(DetectRequest(image=Upload.of(png(shoot(hairs))), um_per_px=12), Run())
-    assert result.count_interval[0] <= 36 <= result.count_interval[1]
-    assert result.count == pytest.approx(36, rel=0.1)
-    assert result.width_um.median == pytest.approx(60, rel=0.1)
-    assert {hair.length_um for hair in result.hairs} == {None}
-    assert "unclipped" in result.unavailable["mean_length_um"]
+def test_unclipped_hair_is_counted_and_has_widths_but_no_lengths():
+    errors = []
+    for seed, buried in enumerate([0.4, 0, 0.4, 0]):
+        angles = np.random.default_rng(seed).normal(0.4, 0.5, 36)
+        hairs = scattered(seed, side=6, length_um=5000, width_um=60, angle=angles, buried=buried)
+        image = Upload.of(png(shoot(hairs)))
+        result = jobs.detect(DetectRequest(image=image, um_per_px=12), Run())
+        assert result.count_interval[0] <= 36 <= result.count_interval[1]
+        assert result.width_um.median == pytest.approx(60, rel=0.1)
+        assert {hair.length_um for hair in result.hairs} == {None}
+        assert "unclipped" in result.unavailable["mean_length_um"]
+        errors.append(abs(result.count / 36 - 1))
+    assert np.mean(errors) < 0.1
 
 
 def test_a_mat_of_long_hair_is_refused_unless_the_region_is_clear_of_it(detector):

@@ -1,9 +1,10 @@
 import hashlib
 
 from somascope_hair.detection.registry import install
-from somascope_hair.models import BUILT_IN, model_path
+from somascope_hair.models import BUILT_IN, SURVEYOR, SURVEYOR_KEY, model_path
 from somascope_hair.store.detectors import study_detector
 from somascope_shared.backend import Backend
+from somascope_shared.model_folder import digest_of
 from somascope_shared.operations import Run
 from somascope_shared.settings import Settings
 from somascope_shared.storage.migrate import migrate
@@ -26,3 +27,5 @@ def test_a_study_keeps_its_detector_when_the_name_is_registered_again(tmp_path, 
         study_detector("ours", run, study.id)
 
     assert [study_detector("ours", run, study.id).network.digest for study in studies] == digests
+    with run.backend.db.read() as session:
+        assert session.get(Study, study.id).models[SURVEYOR_KEY] == digest_of(SURVEYOR)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from scipy.optimize import least_squares, minimize
 from scipy.special import expit
 
-from somascope_hair.detection.detector import Detector, surveyor
+from somascope_hair.detection.detector import Detector
 from somascope_hair.detection.hairs import CONFIDENT
 from somascope_hair.detection.unclipped import HIDING, follow
 from somascope_hair.geometry.pairing import nearest_pairs
@@ -27,6 +27,7 @@ from somascope_shared.arrays import Floats, Mask
 from somascope_shared.errors import Refusal
 
 SIDE_PX = 768
+MOST_DUST = 12
 RIDGE = 0.02
 MISLABELLED = 0.02
 """In a bundle, a hair is sometimes scored against its neighbour's truth."""
@@ -48,22 +49,23 @@ def unclipped(rng: Generator, repeats: int) -> Table:
 def fit_hiding(shots: Iterable[Shot]) -> Table:
     scenes = []
     for shot in shots:
-        survey = surveyor().survey(Photo(shot.pixels, shot.um_per_px))
+        survey = Detector().surveyor.survey(Photo(shot.pixels, shot.um_per_px))
         hairs = follow(survey)
         roots_um = hairs.paths_um[hairs.score >= CONFIDENT, 0]
         scenes.append((survey.maps.crowding_at(roots_um), rooted(shot)))
 
     def misses(hiding: Floats) -> list[float]:
-        return [np.log(np.exp(hiding[0] + hiding[1] * at).sum() / true) for at, true in scenes]
+        return [np.log(np.exp(hiding * at).sum() / true) for at, true in scenes]
 
-    a, b = least_squares(misses, HIDING, loss="soft_l1", f_scale=0.1).x.round(2)
-    return {"HIDING": {"a": a, "b": b}}
+    (hiding,) = least_squares(misses, [HIDING], loss="soft_l1", f_scale=0.1).x.round(2)
+    return {"fitted": {"HIDING": hiding}}
 
 
 def cases(rng: Generator, repeats: int) -> Iterator[Case]:
     """Shaves, and regrowth after up to 95 % of the hairs have gone, at each difficulty."""
     for level in list(DIFFICULTIES) * repeats:
-        shave = shave_pair(int(rng.integers(1 << 31)), level, SIDE_PX, rng.uniform(0.03, 0.2))
+        seed, dust = rng.integers([1 << 31, MOST_DUST]).tolist()
+        shave = shave_pair(seed, level, SIDE_PX, rng.uniform(0.03, 0.2), dust)
         yield TruePair.simulated(level, *shave), "shave"
         removal = removal_pair(rng, rng.uniform(0, 0.95), level, SIDE_PX)
         yield TruePair.simulated(level, *removal), "none"

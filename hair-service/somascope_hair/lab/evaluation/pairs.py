@@ -10,6 +10,8 @@ from somascope_hair.geometry.pairing import best_pairs, near_pairs, nearest_pair
 from somascope_hair.geometry.vectors import Points, norm
 from somascope_hair.lab.evaluation.photographs import TOLERANCE_UM
 from somascope_hair.lab.simulation.camera import Shot
+from somascope_hair.measures.estimates import estimate_counts
+from somascope_hair.measures.records import tracked_records
 from somascope_hair.photos.photo import Photo
 from somascope_hair.tracking import Tracking
 from somascope_shared.arrays import Floats, Indices, Mask
@@ -89,7 +91,7 @@ def score_pair(truth: TruePair, tracking: Tracking | None) -> PairScore:
     changes = (second.length_um - first.length_um)[reports] - np.diff(truth.length_um[hairs])[:, 0]
 
     removed = [link.before for link in tracking.links if link.verdict.fate == "removed"]
-    new = sum(link.verdict.fate == "new" for link in tracking.links)
+    counts = estimate_counts([hair for hair in tracked_records(tracking, None) if hair.counted])
     gone = truth.only_at(0)
     found, _ = nearest_pairs(
         tracking.earlier.roots[np.array(removed, np.intp)],
@@ -106,7 +108,7 @@ def score_pair(truth: TruePair, tracking: Tracking | None) -> PairScore:
         removed=len(removed),
         rightly_removed=len(found),
         truly_removed=int(gone.sum()),
-        count_change_error=abs(new - len(removed) - true_change)
+        count_change_error=abs((counts.after - counts.before if counts else 0) - true_change)
         / max((truth.persisting | gone).sum(), 1),
         length_change_errors_um=changes,
     )

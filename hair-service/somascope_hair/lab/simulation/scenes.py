@@ -39,14 +39,15 @@ DIFFICULTIES = {
                        clippings_per_mm2=0.06),
 }
 # fmt: on
+DUST_UM = 20, 100
 
 
 def shave_pair(
-    seed: int, difficulty: str = "easy", side_px: int = 1024, removed: float = 0.06
+    seed: int, difficulty: str = "easy", side_px: int = 1024, removed: float = 0.06, dust: int = 0
 ) -> tuple[Shot, Shot]:
     """One site before and after a shave that misses some hairs and pulls out a `removed` share.
 
-    A few hairs show only afterwards, and so may loose clippings.
+    A few hairs show only afterwards, and so may loose clippings. Each visit has its own `dust`.
     The second photograph's `um_per_px` is its true scale.
     """
     rng, level = np.random.default_rng(seed), DIFFICULTIES[difficulty]
@@ -61,8 +62,13 @@ def shave_pair(
     first, second = _cameras(rng, level, side_px)
     litter = round(level.clippings_per_mm2 * (site_um / 1000) ** 2)
     return (
-        photograph(skin, strands[lot < 0.97], first, rng),
-        photograph(skin, shaved[lot > removed].littered(rng, litter), second, rng),
+        photograph(skin, strands[lot < 0.97].littered(rng, dust, DUST_UM), first, rng),
+        photograph(
+            skin,
+            shaved[lot > removed].littered(rng, litter).littered(rng, dust, DUST_UM),
+            second,
+            rng,
+        ),
     )
 
 

@@ -58,7 +58,9 @@ class Strands(Rows):
         """Each hair swung about its root, as a razor or the camera's glass leaves it."""
         return replace(self, angle=self.angle + rng.normal(0, spread, len(self)))
 
-    def littered(self, rng: Generator, count: int) -> Self:
+    def littered(
+        self, rng: Generator, count: int, length_um: tuple[float, float] = (120, 700)
+    ) -> Self:
         """With loose clippings lying about."""
         pieces = self[rng.integers(len(self), size=count)]
         return self + replace(
@@ -66,7 +68,7 @@ class Strands(Rows):
             ids=np.full(count, -1),
             root_um=pieces.root_um + rng.normal(0, 1500, (count, 2)),
             angle=rng.uniform(0, 2 * np.pi, count),
-            length_um=rng.uniform(120, 700, count),
+            length_um=rng.uniform(*length_um, count),
             buried_depth=np.zeros(count),
         )
 
