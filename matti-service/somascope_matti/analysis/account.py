@@ -28,6 +28,7 @@ Kind = Literal["aid", "hand", "other_person", "unexplained"]
 
 SURE, SURE_OF_PART = 0.8, 0.97  # the method's certainty of a whole foot, and of a part of one
 LIKELY, LEAST_LIKELY_STEPS = 0.6, 2  # so many parts of feet, at this certainty, prove one too
+POSSIBLE, LEAST_WALKED, WHOLE_SHARE = 0.35, 3, 0.85
 SUPPORT_SHARE, DOUBT_SHARE = 0.02, 0.04  # of body weight
 UPRIGHT_SHARE = 0.6
 BESIDE_MM = 170.0  # from a foot's centre of pressure: what is unexplained here may be part of it
@@ -165,6 +166,12 @@ class Account:
         return Need(doubtful[self.down].sum(axis=1) == 0, reason)
 
     @cached_property
+    def sided(self) -> Need:
+        unknown = np.array([*(foot.contact.side == "unknown" for foot in self.feet), False])
+        reason = "The prints do not show which foot is the left."
+        return Need(unknown[self.down].sum(axis=1) == 0, reason)
+
+    @cached_property
     def is_crowded(self) -> bool:
         """Whether someone else stands there as long and as centrally, so that either may be it."""
         theirs = [contact for kind, contact in self.others if kind == "other_person"]
@@ -214,7 +221,8 @@ def draw_up(recording: Recording, survey: Survey, sites: list[Site], weighing: W
     candidates, others = _sort_out(strays.mended(contacts), survey, weight)
     candidates.sort(key=lambda contact: contact.start_s)
     feet = find_subject(candidates, _summed(contacts, len(total)), middle_of(survey.grid))
-    if not _is_a_person([foot.contact for foot in feet.values()]):
+    chosen = [foot.contact for foot in feet.values()]
+    if not (_is_a_person(chosen) or _is_a_walk(chosen, contacts)):
         feet = {}
     for index, contact in enumerate(candidates):
         if index not in feet:
@@ -295,6 +303,20 @@ def _is_a_person(feet: list[Contact]) -> bool:
     if likely == len(feet) == 1 and feet[0].pose:  # knees and paws come in company
         return True
     return likely >= max(LEAST_LIKELY_STEPS, 0.6 * len(feet))
+
+
+def _is_a_walk(feet: list[Contact], contacts: list[Contact]) -> bool:
+    """Doubtful prints that take the whole load in turn, a step apart, are a walk on the toes."""
+    return (
+        len(feet) >= LEAST_WALKED
+        and np.mean([x.certainty for x in feet]) >= POSSIBLE
+        and sum(x.load.sum() for x in feet) > WHOLE_SHARE * sum(x.load.sum() for x in contacts)
+        and all(
+            0 < a.overlap_s(b) < a.duration_s / 2
+            and math.dist(a.ground_mm, b.ground_mm) > BESIDE_MM
+            for a, b in itertools.pairwise(feet)
+        )
+    )
 
 
 def _gaps(frame: Frame) -> list[Point]:

@@ -61,7 +61,7 @@ def two_footed(account: Account, least_s: float = STANDING_S, *more: Need) -> li
 def left_weight_share(account: Account) -> float:
     """The left foot's mean share over all the time spent upright on both."""
     times, shares, spans, used = account.recording.times_s, [], [], []
-    for period in two_footed(account):
+    for period in two_footed(account, STANDING_S, account.sided):
         frames = _settled(account, period)
         upright, (left, right) = account.upright.holds[frames], account.load[frames].T
         if len(upright) < 2:
@@ -144,7 +144,7 @@ def romberg(account: Account, quiet: Need, eyes_closed_s: float | None) -> tuple
 
 
 def limits_of_stability(account: Account) -> Limits:
-    stands = two_footed(account, LEAST_SWAY_S, account.upright, account.unsupported)
+    stands = two_footed(account, LEAST_SWAY_S, account.upright, account.unsupported, account.sided)
     frames = _settled(account, max(stands, key=account.recording.seconds))
     feet, times = account.contacts_in(frames), account.recording.times_s[frames]
     facing = facing_deg(feet)

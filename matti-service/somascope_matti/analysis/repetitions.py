@@ -68,7 +68,7 @@ def left_share_during(account: Account, movements: list[slice]) -> float:
     """The left foot's share of the impulse. Raises `Unmet` unless both feet are wholly weighed."""
     during = Need(~outside(account, movements, "").holds, "No repetition was seen.")
     both = account.on_feet(2, "The repetitions were made on one foot.")
-    needs = account.within_edges, account.feet_clear, account.well_read
+    needs = account.within_edges, account.feet_clear, account.well_read, account.sided
     frames = np.r_[*account.periods(0, during, both, *needs)]
     left, right = account.load[frames].sum(axis=0, dtype=float)
     return trusted(account, frames, float(left / (left + right)), BRIDGING_ERROR)

@@ -5,24 +5,29 @@ from bisect import bisect
 
 import numpy as np
 
+from somascope_matti.analysis.hidden import (
+    BRIGHTEST,
+    LEAST_HIDDEN,
+    SETTLED,
+    under_a_rising_foot,
+    under_a_swaying_foot,
+)
 from somascope_matti.analysis.recording import Recording
 from somascope_matti.analysis.sites import MARGIN_S, may_rest
 from somascope_matti.analysis.survey import Survey
 from somascope_matti.analysis.visits import DOUBTFUL, Visit, carried
 from somascope_matti.feet import loads
 from somascope_matti.feet.candidates import Pose
-from somascope_matti.sensor.cleaning import box_sums
 from somascope_matti.sensor.grid import PITCH_MM
 from somascope_shared.arrays import Floats, Mask
 
 SAMPLES, SAMPLED_CELLS, LEAST_UNCOVERED = 240, 5_000_000, 3
-BRIGHTEST = 56.0  # counts: a steady spot above this is the tip of something
 TOGETHER, MOST_DEVIATION = 3.0, 8.0  # times the variance that noise gives a sum; and in counts
 RESTING_SPREAD = 0.17  # of a foot's length: load at heel and ball, which no one smudge spans
 RESTING_COUNTS = 0.2  # of the usual sum on the mat
 PARTNER_MM = 480.0
-LEAST_STOOD, LIFTED, EASED = 40, 0.08, 0.55  # samples; and a foot's least readings over its most
-STILL_SHARE, LEAST_HIDDEN, LEAST_STILL = 0.75, 8.0, 3  # of a cell's level; counts; and cells
+LEAST_STOOD = 40  # samples
+RELIEVING = 3.5  # standard errors of a spot's fall as the feet's load rises
 
 
 def find_smudges(recording: Recording, survey: Survey) -> Floats:
@@ -40,39 +45,21 @@ def find_smudges(recording: Recording, survey: Survey) -> Floats:
         mask[:] = _inside([carried(x.pose, survey.belt_mm_s, t) for x in places], mask.shape)
         most_feet = max(most_feet, int(plain[near].sum()))
     low, usual = (_uncovered(levels, covered, share) for share in (0.2, 0.5))
-    smudges = _steady_spots(usual, np.where(covered, 0, levels - usual))
+    on_feet = (levels * covered).sum(axis=(1, 2))
+    smudges = _steady_spots(usual, np.where(covered, 0, levels - usual), on_feet)
     typical = float(np.percentile(levels.sum(axis=(1, 2)), 90))
     for visit in survey.visits:
         if may_rest(visit, times):
             smudges[_may_be_a_foot(visit, low, typical, alone=most_feet < 2)] = 0
-    on_feet = (levels * covered).sum(axis=(1, 2))
+    is_smudged = smudges.max() > LEAST_HIDDEN
     for visit in survey.visits:
         stood = slice(bisect(chosen, visit.first - 1), bisect(chosen, visit.last))
         if len(visit.places) == 1 and len(on_feet[stood]) >= LEAST_STOOD and not visit.light:
-            own = _inside([visit.places[0].pose], smudges.shape)
-            smudges = np.maximum(smudges, _unmoved(levels[stood] * own, on_feet[stood]))
+            own = levels[stood] * _inside([visit.places[0].pose], smudges.shape)
+            smudges = np.maximum(smudges, under_a_rising_foot(own, on_feet[stood]))
+            if is_smudged:
+                smudges += under_a_swaying_foot((own - smudges).clip(0))
     return smudges
-
-
-def _unmoved(levels: Floats, on_feet: Floats) -> Floats:
-    """Under a foot of someone who sits and stands, what does not follow its load.
-
-    Sway will not do: as it unloads a foot it may tilt it, which leaves one end as it was.
-    """
-    order, fifth = np.argsort(on_feet), len(levels) // 5
-    seated, standing = order[:fifth], order[-fifth:]
-    if on_feet[seated].sum() > EASED * on_feet[standing].sum():
-        return np.zeros(levels.shape[1:], np.float32)
-    low, high = levels[seated].mean(axis=0), levels[standing].mean(axis=0)
-    pressed = high > high.max() / 3
-    kept = float(np.percentile(low[pressed] / high[pressed], 30)) if pressed.any() else 1.0
-    if not LIFTED < kept < EASED:
-        return np.zeros(low.shape, np.float32)
-    rest = ((low - kept * high) / (1 - kept)).clip(0)
-    still = (rest > STILL_SHARE * high) & (rest > LEAST_HIDDEN) & (rest <= BRIGHTEST)
-    if still.sum() < LEAST_STILL:
-        return np.zeros(low.shape, np.float32)
-    return np.where(box_sums(still.astype(np.float32), 1) > 0, np.minimum(rest, low), 0)
 
 
 def _inside(poses: list[Pose], grid: tuple[int, ...]) -> Mask:
@@ -86,8 +73,13 @@ def _uncovered(levels: Floats, covered: Mask, share: float) -> Floats:
     return np.where(count >= LEAST_UNCOVERED, values, 0).astype(np.float32)
 
 
-def _steady_spots(usual: Floats, deviations: Floats) -> Floats:
-    """Noise moves a smudge's cells each its own way, and a load moves them together and slowly."""
+def _steady_spots(usual: Floats, deviations: Floats, on_feet: Floats) -> Floats:
+    """Noise moves a smudge's cells each its own way, and a load moves them together and slowly.
+
+    A cane too faint for that to show still bears more whenever the feet bear less.
+    """
+    relief = np.median(on_feet) - on_feet
+    relief *= np.abs(relief) < SETTLED * np.median(on_feet)
     owners = np.full(usual.shape, -1, np.int32)
     smudges = np.zeros_like(usual)
     for number in range(loads.gather(usual, owners, 0)):
@@ -96,7 +88,8 @@ def _steady_spots(usual: Floats, deviations: Floats) -> Floats:
         sums = own.sum(axis=1)
         noise = min(own.var(axis=0).sum(), np.diff(sums, prepend=sums[:1]).var() / 2)
         together = sums.var() > TOGETHER * noise
-        if usual[cells].max() <= BRIGHTEST and not together:
+        relieves = (sums - sums.mean()) @ relief > RELIEVING * sums.std() * np.linalg.norm(relief)
+        if usual[cells].max() <= BRIGHTEST and not (together or relieves):
             smudges[cells] = usual[cells] + own.std(axis=0)
     return smudges
 

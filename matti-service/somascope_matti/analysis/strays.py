@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from somascope_matti.analysis.footfalls import FAINT_FLICKER_S, FAINT_SHARE, SLIDE_MM, Contact
+from somascope_matti.analysis.hidden import BRIGHTEST
 from somascope_matti.analysis.recording import quantile
-from somascope_matti.analysis.smudges import BRIGHTEST
 from somascope_matti.analysis.visits import LIGHT_SHARE
 from somascope_matti.feet import loads
 from somascope_matti.feet.finding import HAND_MM

@@ -32,6 +32,7 @@ WIDEST_STEP_MM = 280.0
 HOP = 6.0  # against two feet in turn on one spot
 ASIDE_MM, LEAP_MM, SHORTEST_SWING_S = 60.0, 260.0, 0.2
 NEWCOMER, COUPLED = 9.0, 4.0
+RETURN_S, PRINT_MM = 2.0, 30.0
 OFF_CENTER_MM = 500.0  # costs one unit: the subject is placed in the middle, and helpers around
 
 
@@ -63,8 +64,10 @@ def find_subject(contacts: Sequence[Contact], total: Floats, middle_mm: Point) -
     """
 
     @functools.lru_cache(maxsize=4 * BEAM)
-    def affinity(first: int, second: int) -> float:
-        return _affinity(contacts[first], contacts[second], total)
+    def affinity(first: int, second: int, returns: bool) -> float:
+        one, other = contacts[first], contacts[second]
+        joins = not returns and one.overlap_s(other) > 1 and _adds_weight(one, other, total)
+        return _affinity(one, other) - NEWCOMER * joins
 
     beam = [Labelling(0.0, (-1, -1))]
     for index, contact in enumerate(contacts):
@@ -95,7 +98,7 @@ def _extended(
     index: int,
     contacts: Sequence[Contact],
     foot_odds: float,
-    affinity: Callable[[int, int], float],
+    affinity: Callable[[int, int, bool], float],
 ) -> Iterator[Labelling]:
     """With the next contact as nobody's, as the left foot, and as the right."""
     yield Labelling(old.score, old.last, before=old)
@@ -111,7 +114,8 @@ def _extended(
         score -= _leap(same, new) if same else 0
         if other and (overlap_s := other.overlap_s(new)) > -FLIGHT_S:
             beside = sign * UNCROSSED * _rightwards(same, other, new)
-            score += max(1, overlap_s / EVIDENCE_S) * (affinity(old.last[1 - side], index) + beside)
+            fit = affinity(old.last[1 - side], index, bool(same and _returns(same, new)))
+            score += max(1, overlap_s / EVIDENCE_S) * (fit + beside)
             evidence, linked = evidence + 2 * beside, True
         last = (old.last[0], index) if side else (index, old.last[1])
         yield Labelling(score, last, side, evidence, linked, old)
@@ -122,7 +126,7 @@ def _foot_odds(contact: Contact) -> float:
     return max(UNRECOGNISED, min(odds, MOST_FOOT_ODDS))
 
 
-def _affinity(first: Contact, second: Contact, total: Floats) -> float:
+def _affinity(first: Contact, second: Contact) -> float:
     """How well two contacts pass for the feet of one person, whichever is which."""
     overlap_s, score = first.overlap_s(second), PARTNER
     reach_mm = STANCE_MM if overlap_s > 2 else STRIDE_MM if overlap_s > 0 else 2 * STRIDE_MM
@@ -142,8 +146,15 @@ def _affinity(first: Contact, second: Contact, total: Floats) -> float:
             score -= min(max(abs(across_mm(first.pose, second.pose)) - WIDEST_STEP_MM, 0) / 40, 5)
     if overlap_s > 1:
         one, other = first.load[first.within(shared)], second.load[second.within(shared)]
-        score += COUPLED * _coupling(one, other) - NEWCOMER * _adds_weight(first, second, total)
+        score += COUPLED * _coupling(one, other)
     return score
+
+
+def _returns(old: Contact, new: Contact) -> bool:
+    """Whether it is back in the very print that it has just left, as no newcomer would be."""
+    if not (old.pose and new.pose) or old.overlap_s(new) < -RETURN_S:
+        return False
+    return math.dist(old.pose.center_mm, new.pose.center_mm) < PRINT_MM
 
 
 def _leap(old: Contact, new: Contact) -> float:

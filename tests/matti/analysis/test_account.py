@@ -113,3 +113,10 @@ def test_a_hand_on_the_mat_ends_a_single_leg_stand(measure, rng):
     balance, hand = Person().balancing(1, 9), Press(shapes.hand(rng), (350, 300), 0, 200)
     movement = lambda t: balance(t) + [replace(hand)] * (t > 3)  # noqa: E731
     assert measure(movement, at(20, 5)).left_single_leg_s == pytest.approx(2, abs=0.1)
+
+
+def test_a_seated_foot_that_lifts_and_comes_back_to_its_print_is_still_the_subjects(measure):
+    rises = therapy.rising(Person(), 0.45, therapy.chair_rises(3, 2, 0.2))
+    result = measure(lambda t: rises(t)[3.4 < t < 3.65 :], at(15, 7.5), "sit_to_stand")
+    assert "other_person" not in kinds(result)
+    assert result.repetitions == 3

@@ -54,3 +54,26 @@ def test_wide_sway_along_a_slant_is_not_taken_for_a_smudge(measure, rng):
     slant = child.standing(0.4, lambda t: (30 * np.sin(t), 30 * np.sin(t)))
     result = measure(slant, at(15, 2 * np.pi), "stand", mat=Mat.aged(rng, Wear(0, 0)))
     assert result.left_weight_percent == pytest.approx(40, abs=4)
+
+
+def test_a_smudge_under_a_foot_that_only_sways_is_not_its_weight(measure, rng):
+    mat, (y, x) = Mat.aged(rng, Wear(0, 0)), np.indices((56, 56))
+    for row, column in ((29, 33), (8, 10)):
+        mat.smudges[:] += 40 * np.exp(-((y - row) ** 2 + (x - column) ** 2) / 3)
+    child = Person(size=0.75, newtons=330)
+    swaying = child.standing(0.5, lambda t: (7 * np.sin(3 * t), 9 * np.sin(2 * t)))
+    result = measure(swaying, at(30, 3 * np.pi), "stand", mat=mat)
+    assert result.left_weight_percent == pytest.approx(50, abs=4)
+
+
+@pytest.mark.parametrize("counts", [200, 255])
+def test_a_cell_that_is_stuck_under_a_foot_is_not_its_weight(measure, rng, counts):
+    class Stuck(Mat):
+        def read(self, kpa, rng):
+            cells = super().read(kpa, rng)
+            cells[28, 33] = counts
+            return cells
+
+    mat = Stuck(**vars(Mat.aged(rng, Wear(0, 0, 0.05))))
+    result = measure(Person(size=0.8, newtons=400).standing(0.5), at(10, 3), mat=mat)
+    assert result.left_weight_percent == pytest.approx(50, abs=3)
