@@ -21,7 +21,7 @@ from somascope_face3d.surface.face import find_face
 from somascope_face3d.surface.scan import Scan
 from somascope_shared.errors import Refusal
 
-SEED = 300  # lower ones were used in development
+SEED = 302  # lower ones were used in development
 SCANNERS = ("mesh", "depth image")
 PATIENTS, PAIRS = 5, 8
 WARP_MM = 0.05
@@ -85,7 +85,7 @@ def pairs(folder: Path) -> None:
             )
             if not isinstance(found, str):
                 limits.append(found.limit_mm)
-                found = "a change" if found.changed else "no change"
+                found = {True: "a change", False: "no change", None: "in doubt"}[found.changed]
             outcomes[found] += 1
         said = ", ".join(f"{times} {what}" for what, times in outcomes.most_common())
         rows.append([kind, said, f"{np.median(limits):.2f}" if limits else ""])

@@ -19,7 +19,7 @@ from somascope_face3d.surface.geometry import vertex_normals
 from somascope_face3d.surface.model import face_model
 from somascope_face3d.surface.scan import Scan
 
-SEED = 300  # lower ones were used in development
+SEED = 301  # lower ones were used in development
 PAIRS = 12
 PLATEAUS_MM = [(45, -5, -40), (0, -72, -22), (-48, -35, -50), (10, 60, -24)]
 RIDGES_MM = [  # the bridge of the nose, the fold beside it, the jaw line and the tear trough
@@ -55,19 +55,22 @@ def clinic(folder: Path) -> None:
             after = treat(later, rng, size_mm) if treat else later
             scans = [_scan(one, rng, number % 4, hair=how == "hair") for one in (before, after)]
             if isinstance(found := measured(scans), str):
-                outcomes.append([False] * 3)
+                outcomes.append([False] * 5)
                 continue
             peak_mm, volume_ml = size_mm * bool(treat), _of_face(later).gain_ml(after)
             gap_ml = np.inf if found.volume_ml is None else abs(found.volume_ml - volume_ml)
+            if found.peak_mm is None:
+                outcomes.append([False, True, False, False, False])
+                continue
             right = found.peak_mm * peak_mm > 0 if treat else not found.changed
             close = abs(found.peak_mm - peak_mm) <= 0.3, gap_ml <= max(0.3, abs(volume_ml) / 10)
-            outcomes.append([right, *close])
+            outcomes.append([right, False, *close, gap_ml <= (found.volume_margin_ml or 0)])
             limits.append(found.limit_mm)
             missed += [] if right else [abs(peak_mm)]
         counts = [f"{count} of {len(outcomes)}" for count in np.sum(outcomes, axis=0)]
         rows.append([name, *counts, f"{np.median(limits):.2f}", f"{max(missed):.1f}"])
-    within = ["Peak within 0.3 mm", "Volume within 10 % or 0.3 ml"]
-    table(["Change", "Said rightly", *within, "Median limit, mm", "Largest missed, mm"], rows)
+    within = ["Peak within 0.3 mm", "Volume within 10 % or 0.3 ml", "Within its margin"]
+    table(["Change", "Said rightly", "In doubt", *within, "Limit, mm", "Most missed, mm"], rows)
 
 
 def _sittings(person: Person, rng: Generator, how: str) -> tuple[Patient, Patient]:

@@ -14,7 +14,7 @@ from somascope_face3d.change.skin import Skin
 from somascope_shared.arrays import Floats, Indices, Mask
 
 LEAST_AREA_MM2 = 40.0
-TELLING = 5.7  # deviations of `resting.surprise`; 1 of 80 simulated resting faces passed it
+TELLING, SUGGESTIVE = 5.7, 3.8  # deviations of `resting.surprise`, and twice that at the lips
 SKIRT_MM = 6.0  # a change fades out below the noise, and that part holds volume too
 SLOPE_SHARE = 0.45  # of its width, a broad change may run on below its limit
 STRANDS_MM = 3.0  # hair leaves gaps of twice this where it happens to lie as it did
@@ -29,29 +29,43 @@ class Detection:
     """The cells that are over their limit."""
     extent: Mask
     """Those, and the skirts of each change."""
+    doubtful: Mask
+    """Over their limit too, but in a way that the face may move from one day to the next."""
     covered: Mask
     """Where hair or a collar seems to have moved, and not the skin."""
 
 
-def detect(difference: Difference, limits: Limits, skin: Skin, anatomy: Anatomy) -> Detection:
+def detect(
+    difference: Difference,
+    limits: Limits,
+    skin: Skin,
+    anatomy: Anatomy,
+    swelling: Mask | None = None,
+) -> Detection:
+    """`swelling` is where the shape of a broad one has already been seen."""
     distance, measured = difference.even_mm, difference.measured
     covered = _hair(difference, limits, skin, anatomy)
-    changed, extent = np.zeros((2, *measured.shape), bool)
+    changed, extent, doubtful = np.zeros((3, *measured.shape), bool)
     usable = measured & ~covered
     bumps = functools.cache(lambda: surprise(difference, skin, anatomy, usable & anatomy.bare))
+    certain_mm = limits.certain_mm if swelling is None else limits.certain_mm * ~swelling
     for sign in (1, -1):
         signed = sign * distance
         patches, count = ndimage.label(usable & (signed > limits.cells_mm))
         cores, collar = _sorted_out(patches, count, signed, skin, anatomy)
-        found = np.isin(patches, patches[cores & (signed > limits.certain_mm)])
+        found = np.isin(patches, patches[cores & (signed > certain_mm)])
         if (cores & ~found).any():
-            found |= np.isin(patches, patches[cores & (sign * bumps() > TELLING)])
+            deviations = sign * bumps() / (1 + anatomy.lips)
+            found |= np.isin(patches, patches[cores & (deviations > TELLING)])
+            doubtful |= np.isin(patches, patches[cores & ~found & (deviations > SUGGESTIVE)])
         cores &= found
         changed |= cores
         extent |= _with_skirts(cores, signed > limits.usual_mm / 4, skin, SLOPE_SHARE)
         covered |= _with_skirts(collar, signed > limits.usual_mm, skin)
+    if swelling is not None and (changed & swelling).any():
+        extent |= swelling
     covered &= ~changed
-    return Detection(limits, changed, extent & anatomy.face & ~covered, covered)
+    return Detection(limits, changed, extent & anatomy.face & ~covered, doubtful, covered)
 
 
 def _hair(difference: Difference, limits: Limits, skin: Skin, anatomy: Anatomy) -> Mask:

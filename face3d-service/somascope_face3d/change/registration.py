@@ -5,6 +5,7 @@ Van Driessen, 2006) fits the part that agrees best, and is started from many gro
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -42,6 +43,14 @@ class Alignment:
     @property
     def scale(self) -> float:
         return float(np.cbrt(abs(np.linalg.det(self.motion.rotation))))
+
+
+class Anchoring(NamedTuple):
+    step: Pose
+    is_plain: bool
+    """The firm skin fits as it does within one sitting, and the rest does not."""
+    is_needed: bool
+    """The whole face fits worse than it does from one day to the next."""
 
 
 def spread_out(skin: Skin, cells: Mask, spacing_mm: float = SAMPLE_MM) -> Mask:
@@ -91,8 +100,8 @@ def refit(skin: Skin, difference: Difference, stable: Mask, limit_mm: float) -> 
     return _as_pose(_solve(rows, gaps, 1 / (1 + (2 * gaps / limit_mm) ** 2)))
 
 
-def anchored(skin: Skin, difference: Difference, anatomy: Anatomy, *, grown: bool) -> Pose | None:
-    """The further motion onto the firm skin, if the rest of the face has moved as a whole.
+def anchored(skin: Skin, difference: Difference, anatomy: Anatomy) -> Anchoring | None:
+    """The further motion onto the firm skin, if enough of it shows.
 
     A swelling of both cheeks, or growth, leaves too little skin unchanged for `align` to find.
     """
@@ -110,7 +119,7 @@ def anchored(skin: Skin, difference: Difference, anatomy: Anatomy, *, grown: boo
     firm_mm = np.median(left)
     one_sitting = firm_mm < SAME_DAY_MM and whole_mm > max(FIRMER * firm_mm, SETTLED_MM)
     unrestful = whole_mm > np.hypot(RESTING_MM, difference.noise_mm)
-    return _as_pose(step) if grown or one_sitting or unrestful else None
+    return Anchoring(_as_pose(step), bool(one_sitting), bool(unrestful))
 
 
 def leverage(skin: Skin, stable: Mask) -> Floats:

@@ -2,7 +2,11 @@
 
 A day's difference is taken as Gaussian: a little of every expression, smooth fields, and any rigid
 motion. A bump at each place is then a matched filter, and its response a number of deviations.
+However the scans were registered, the responses are the same.
 """
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import linalg
@@ -10,38 +14,84 @@ from scipy.spatial.distance import cdist
 
 from somascope_face3d.change.anatomy import Anatomy
 from somascope_face3d.change.difference import Difference, deviation
-from somascope_face3d.change.registration import movements, spread_out
+from somascope_face3d.change.registration import KEPT, movements, spread_out
 from somascope_face3d.change.skin import Skin
 from somascope_face3d.surface.model import face_model
 from somascope_shared.arrays import Floats, Mask
 
-SPACING_MM = 6.0
+SPACING_MM, BROAD_SPACING_MM = 6.0, 9.0
 # Only the proportions of these matter, since the responses are scaled by their own spread.
 EXPRESSION_WEIGHT, RIGID_MM, NOISE_MM, LIPS_MM = 0.05, 10.0, 0.12, 0.4
 FIELDS_MM = ((0.4, 25.0), (0.2, 10.0))  # the deviation and the width of each
-BUMP_WIDTHS_MM = (7.0, 11.0, 16.0)
+BUMP_WIDTHS_MM, SWELLING_WIDTHS_MM = (7.0, 11.0, 16.0), (21.0, 28.0)
+SWOLLEN, LEAST_SWELLING_MM = 5.0, 0.8  # deviations, and a height that no scanner's warp reaches
+REGISTERED_MM = 0.09  # with the kept share of the face this close, the scans are well registered
+
+
+@dataclass(frozen=True)
+class _Day:
+    """A difference at some cells, weighed against what a day does to them."""
+
+    squared_mm2: Floats
+    """The distances between the cells."""
+    precision: Floats
+    gaps_mm: Floats
+
+    @classmethod
+    def of(cls, gaps_mm: Floats, skin: Skin, anatomy: Anatomy, cells: Mask) -> Self:
+        points, normals, model = skin.smooth_mm[cells], skin.normals[cells], face_model()
+        squared = cdist(points, points, "sqeuclidean").astype(np.float32)
+        moved = model.expression[:, model.nearest_to(anatomy.rest_mm[cells])]
+        modes = np.c_[
+            RIGID_MM * movements(points, normals),
+            EXPRESSION_WEIGHT * np.einsum("mni,ni->nm", moved, normals),
+        ]
+        covariance = np.diag(NOISE_MM**2 + (LIPS_MM * anatomy.lips[cells]) ** 2) + modes @ modes.T
+        covariance += sum(size**2 * _bell(squared, width) for size, width in FIELDS_MM)
+        return cls(squared, linalg.inv(covariance.astype(float)).astype(np.float32), gaps_mm[cells])
+
+    def matched(self, shapes: Floats) -> tuple[Floats, Floats]:
+        """Each shape's response, and its likeliest height."""
+        filters = shapes @ self.precision
+        sums, energies = filters @ self.gaps_mm, np.sum(filters * shapes, axis=1)
+        return sums / np.sqrt(energies), sums / energies
+
+    def bumps(self, widths_mm: tuple[float, ...]) -> Floats:
+        """(widths, cells) responses."""
+        return np.array([self.matched(_bell(self.squared_mm2, width))[0] for width in widths_mm])
 
 
 def surprise(difference: Difference, skin: Skin, anatomy: Anatomy, usable: Mask) -> Floats:
     """The signed deviations of the likeliest bump, at some of the usable cells, and 0 elsewhere."""
     cells = spread_out(skin, usable, SPACING_MM)
-    points, normals = skin.smooth_mm[cells], skin.normals[cells]
-    squared = cdist(points, points, "sqeuclidean").astype(np.float32)
-    model = face_model()
-    moved = model.expression[:, model.nearest_to(anatomy.rest_mm[cells])]
-    modes = np.c_[
-        RIGID_MM * movements(points, normals),
-        EXPRESSION_WEIGHT * np.einsum("mni,ni->nm", moved, normals),
-    ]
-    covariance = np.diag(NOISE_MM**2 + (LIPS_MM * anatomy.lips[cells]) ** 2) + modes @ modes.T
-    covariance += sum(size**2 * np.exp(-squared / (2 * width**2)) for size, width in FIELDS_MM)
-    precision, responses = linalg.inv(covariance.astype(float)).astype(np.float32), []
-    for width in BUMP_WIDTHS_MM:
-        bumps = np.exp(-squared / (2 * width**2))
-        filters = bumps @ precision
-        response = filters @ difference.even_mm[cells] / np.sqrt(np.sum(filters * bumps, axis=1))
-        responses.append(response)
-    stacked = np.array(responses) / deviation(np.ravel(responses))
+    responses = _Day.of(difference.even_mm, skin, anatomy, cells).bumps(BUMP_WIDTHS_MM)
+    strongest = np.take_along_axis(responses, np.abs(responses).argmax(axis=0)[None], 0)[0]
     found = np.zeros(cells.shape, np.float32)
-    found[cells] = np.take_along_axis(stacked, np.abs(stacked).argmax(axis=0)[None], 0)[0]
+    found[cells] = strongest / deviation(responses.ravel())
     return found
+
+
+def swollen(difference: Difference, skin: Skin, anatomy: Anatomy) -> Floats | None:
+    """The likeliest heights of a swelling, on one side or both, so broad that registration has
+    taken it in."""
+    cells = spread_out(skin, anatomy.bare & difference.measured, BROAD_SPACING_MM)
+    if np.quantile(np.abs(difference.broad_mm[cells]), KEPT) < REGISTERED_MM:
+        return None
+    day, rest_mm = _Day.of(difference.even_mm, skin, anatomy, cells), anatomy.rest_mm[cells]
+    own = np.arange(len(rest_mm))
+    mirrored = cdist(rest_mm * (-1, 1, 1), rest_mm, "sqeuclidean").argmin(axis=1)
+    kinds = [(width, other) for width in SWELLING_WIDTHS_MM for other in (own, mirrored)]
+    nearer = (np.minimum(day.squared_mm2, day.squared_mm2[other]) for _, other in kinds)
+    responses, heights_mm = day.matched(np.vstack(list(map(_bell, nearer, (w for w, _ in kinds)))))
+    best, bumps = int(np.abs(responses).argmax()), day.bumps(BUMP_WIDTHS_MM[:2])
+    least = max(SWOLLEN * deviation(bumps.ravel()), np.abs(bumps).max())
+    if abs(responses[best]) < least or abs(heights_mm[best]) < LEAST_SWELLING_MM:
+        return None
+    (width_mm, other), cell = kinds[best // len(own)], best % len(own)
+    centres = skin.smooth_mm[cells][[cell, other[cell]]]
+    squared = cdist(skin.smooth_mm.reshape(-1, 3), centres, "sqeuclidean").min(axis=1)
+    return np.asarray(heights_mm[best] * _bell(squared, width_mm), np.float32).reshape(cells.shape)
+
+
+def _bell(squared_mm2: Floats, width_mm: float) -> Floats:
+    return np.asarray(np.exp(-squared_mm2 / (2 * width_mm**2)))

@@ -7,7 +7,7 @@ from somascope_face3d.camera import Camera
 from somascope_face3d.surface.scan import MOST_POINTS, Scan, too_many_points
 from somascope_shared.arrays import Floats, Mask
 from somascope_shared.errors import Refusal
-from somascope_shared.photos import open_image
+from somascope_shared.photos import open_image, stated_pixels
 from somascope_shared.uploads import Upload
 
 SPIKE_MM = 8.0  # from the median of its neighbours; above the noise of the coarsest depth cameras
@@ -15,9 +15,9 @@ FAR_AWAY_MM = 1e5
 
 
 def read_image(upload: Upload, camera: Camera) -> Scan:
-    image = open_image(upload)
-    if image.width * image.height > MOST_POINTS:
+    if stated_pixels(upload.open()) > MOST_POINTS:
         raise too_many_points()
+    image = open_image(upload)
     pixels = np.asarray(image)
     if image.mode == "P" or (pixels.ndim == 3 and np.ptp(pixels[..., :3], axis=2).any()):
         raise Refusal(

@@ -70,7 +70,7 @@ def change_mesh(change: Change, to_scan: Pose, mm_per_unit: float) -> bytes:
 def _title(whole: RegionChange) -> str:
     limit = f"Limit {whole.limit_mm} mm." if whole.limit_mm else ""
     if not whole.changed:
-        return f"No change. {limit}"
+        return f"{'No sure change' if whole.changed is None else 'No change'}. {limit}"
     volume = "" if whole.volume_ml is None else f", volume {whole.volume_ml:+.1f} ml"
     return f"Peak {whole.peak_mm:+.1f} mm{volume}. {limit}"
 

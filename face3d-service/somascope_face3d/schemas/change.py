@@ -70,13 +70,17 @@ class RegionChange(Measured):
     """Of the part of a region that both scans show. Outwards is positive."""
 
     changed: bool | None = None
-    """Whether any of it moved by more than the limit of detection."""
+    """Whether any of it moved by more than the limit of detection. Null if that is in doubt."""
     peak_mm: float | None = measure("Peak change", "mm")
     """The greatest distance between the surfaces within a change, outwards positive; else 0."""
     volume_ml: float | None = measure(
-        "Volume change", "ml", null="Too much of the change lies in a hole of one scan."
+        "Volume change",
+        "ml",
+        null="Too much of the change lies in a hole of one scan, or past its edge.",
     )
     """The volume gained less that lost, within the changes and their skirts."""
+    volume_margin_ml: float | None = measure("Margin of the volume", "ml", null="It has no volume.")
+    """How far the volume may be out. It grows with the change's area and the limit of detection."""
     mean_mm: float | None = measure("Mean change", "mm")
     """The mean distance, whether over the limit or not, so that it can be averaged in a trial."""
     changed_area_mm2: float | None = measure("Area changed", "mm²")

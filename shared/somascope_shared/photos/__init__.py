@@ -8,11 +8,11 @@ from PIL import Image
 
 from somascope_shared.errors import Refusal
 from somascope_shared.photos.colour import conversion_to_srgb, is_srgb
-from somascope_shared.photos.decoding import ENDINGS, decode, decode_plain
+from somascope_shared.photos.decoding import ENDINGS, decode, decode_plain, stated_pixels
 from somascope_shared.photos.depth import DeepPixels
 from somascope_shared.uploads import Upload
 
-__all__ = ["ENDINGS", "open_image", "read_photo"]
+__all__ = ["ENDINGS", "open_image", "read_photo", "stated_pixels"]
 
 BAND_PIXELS = 1 << 16  # converted at a time, so that no step holds another copy of the whole
 

@@ -1,6 +1,7 @@
 """From a file to its one full-size picture, upright."""
 
 import logging
+import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -92,6 +93,14 @@ def decode(file: IO[bytes], narrow: Narrowing) -> Image.Image:
             "damaged_image", "The image is cut off or damaged. Copy or export it again."
         ) from None
     return image
+
+
+def stated_pixels(file: IO[bytes]) -> int:
+    """By its header alone; 0 if that cannot be read, for `decode` to say why."""
+    file.seek(0)
+    with suppress(Exception):
+        return math.prod(Image.open(file, formats=list(FORMATS)).size)
+    return 0
 
 
 def _open(file: IO[bytes], formats: Sequence[str] = FORMATS) -> Image.Image:

@@ -1,5 +1,6 @@
 import functools
 import io
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -8,6 +9,7 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from somascope_face3d.camera import Camera
+from somascope_face3d.change.measures import by_region
 from somascope_face3d.change.pipeline import measure_change
 from somascope_face3d.change.sitting import Sitting
 from somascope_face3d.formats.scans import read_scan
@@ -200,3 +202,47 @@ def test_growth_is_measured_once_it_is_allowed():
     result = measure(grown, allow=["wrong_scale"])
     assert result.regions["left_cheek"].mean_mm > 1
     assert result.regions["chin"].volume_ml > 1
+
+
+def on_another_day(one, seed):
+    rng = np.random.default_rng(seed)
+    day_mm = sum(a * random_field(rng, one.vertices, b) for a, b in ((0.4, 25), (0.2, 10)))
+    return one.moved(day_mm[:, None] * one.flesh_normals())
+
+
+def swollen_cheek(size_mm):
+    squared = np.sum((patient().rest_mm - (48, -25, -45)) ** 2, axis=1)
+    return moved((size_mm * np.exp(-squared / (2 * 25**2)))[:, None] * patient().flesh_normals())
+
+
+def test_a_broad_swelling_on_another_day_does_not_vanish_into_the_registration():
+    after = swollen_cheek(-4)
+    days = [measure(on_another_day(after, seed)) for seed in range(1, 4)]
+    errors_ml = np.array([day.volume_ml - patient().gain_ml(after) for day in days])
+    assert [day.peak_mm for day in days] == pytest.approx([-4] * 3, abs=0.6)
+    assert abs(errors_ml.mean()) < 3
+    assert np.abs(errors_ml).mean() < np.mean([day.volume_margin_ml for day in days]) < 10
+
+
+def test_a_swelling_that_runs_out_of_a_scan_has_a_peak_but_no_volume():
+    after = swollen_cheek(5)
+    near = after.rest_mm[after.triangles, 0].max(axis=1) < 52
+    used, triangles = np.unique(after.triangles[near], return_inverse=True)
+    result = measure(Patient(after.vertices[used], triangles, after.rest_mm[used]))
+    assert (result.peak_mm, result.volume_ml) == (pytest.approx(5, abs=0.4), None)
+    assert "past its edge" in result.unavailable["volume_ml"]
+
+
+def test_a_movement_that_a_day_could_bring_is_neither_a_change_nor_none():
+    change = found(patient().treated(np.random.default_rng(0), "chin", 2))
+    unsure = replace(
+        change.detection, doubtful=change.detection.changed, changed=np.zeros_like(change.stable)
+    )
+    regions = by_region(replace(change, detection=unsure), change.anatomy.regions)
+    assert (regions["chin"].changed, regions["chin"].peak_mm, regions["nose"].peak_mm) == (
+        None,
+        None,
+        0,
+    )
+    assert "from one day to the next" in regions["chin"].unavailable["volume_ml"]
+    assert regions["chin"].mean_mm > 5 * abs(regions["nose"].mean_mm)
