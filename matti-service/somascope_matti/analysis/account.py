@@ -35,6 +35,8 @@ BESIDE_MM = 170.0  # from a foot's centre of pressure: what is unexplained here 
 LARGE_MM = 35.0  # the spread of something too large for the tip of an aid
 LEAST_LIFT_S = 0.07
 UNRECOGNISED_SHARE = 0.07  # of body weight: more that never looks like a foot is partly smudges
+SIDED_ODDS = 2.0  # 88 %, for a measure that a wrong side would reverse
+LOST_SHARE = 0.08  # of all that the feet bore
 NEARER_MM = 100.0  # the subject must be this much nearer the middle than an ever-present other
 
 
@@ -167,9 +169,18 @@ class Account:
 
     @cached_property
     def sided(self) -> Need:
-        unknown = np.array([*(foot.contact.side == "unknown" for foot in self.feet), False])
+        unknown = np.array(
+            [*(abs(foot.contact.right_odds) < SIDED_ODDS for foot in self.feet), False]
+        )
         reason = "The prints do not show which foot is the left."
         return Need(unknown[self.down].sum(axis=1) == 0, reason)
+
+    @cached_property
+    def hides_steps(self) -> bool:
+        """Whether much of the load was as large as a foot, and could not be explained."""
+        loose = (x for kind, x in self.others if kind == "unexplained")
+        large = sum(x.load.sum() for x in loose if x.typical[loads.SPREAD] > LARGE_MM)
+        return bool(large > LOST_SHARE * self.total.sum())
 
     @cached_property
     def is_crowded(self) -> bool:
@@ -283,11 +294,7 @@ def _unbroken(feet: Iterable[Foot]) -> list[Foot]:
     latest: dict[int, list[Contact]] = {}
     for foot in feet:
         old, new = latest.get(foot.slot), foot.contact
-        if (
-            old
-            and new.start_s - old[-1].end_s < LEAST_LIFT_S
-            and strays.is_same_place(old[-1], new)
-        ):
+        if old and new.start_s - old[-1].end_s < LEAST_LIFT_S and strays.is_one_foot(old[-1], new):
             old.append(new)
         else:
             latest[foot.slot] = [new]

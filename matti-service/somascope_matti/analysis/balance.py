@@ -12,6 +12,7 @@ from somascope_matti.analysis.doubt import EVENED_ERROR, trusted
 from somascope_matti.analysis.evening import Evened, evened
 from somascope_matti.analysis.footfalls import Contact
 from somascope_matti.analysis.sway import Sway, measure_sway
+from somascope_matti.feet.loads import CLEAR_MM
 from somascope_matti.sensor.grid import edge_distance_mm, moved, turn
 from somascope_shared.arrays import Floats
 
@@ -88,7 +89,7 @@ def single_leg_stands(account: Account) -> list[slice]:
         if len(on_both):
             seen[period] = np.median(account.total[period]) >= ALONE_SHARE * np.median(on_both)
         else:
-            seen[period] = all(edge_distance_mm(x, account.grid) > 0 for x in foot.beside_mm)
+            seen[period] = all(edge_distance_mm(x, account.grid) > CLEAR_MM for x in foot.beside_mm)
     return account.periods(
         LEAST_SINGLE_LEG_S,
         Need(holds, NEVER_ON_ONE),

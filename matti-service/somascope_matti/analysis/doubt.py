@@ -11,7 +11,7 @@ from somascope_shared.arrays import Indices
 SAMPLES = 12  # frames
 # Of the load that is bridged: a line can hide a foot's whole ridge. Sway shows a part of that.
 BRIDGING_ERROR, EVENED_ERROR = 0.8, 0.6
-MOST_DOUBT = 0.05
+MOST_DOUBT = 0.042
 TIP_REACH_MM = 1.4 * PITCH_MM
 ON_A_DEAD_LINE = (
     "So much of a foot is on a dead line that the share could be over 5 points out. "

@@ -14,6 +14,7 @@ from somascope_matti.sensor.grid import Point, bearing, moved, offset, turn
 LONGEST_STEP_S, SLOWEST_STEP_S = 2.0, 5.0  # on the spot, and getting somewhere
 PAUSE = 2.5  # times the usual step time
 LEAST_BORNE = 0.25  # of body weight: a foot that takes less has tapped, and not stepped
+UNBORNE = 0.12  # of the same: a smudge reads less
 NEAR = 12  # contacts: a foot over the edge flickers beside one that stands
 TURNING_DEG = 70.0  # between successive feet: more than toe-out explains
 LEAST_STRIDE_MM = 120.0  # a shorter stride is stepping on the spot, and has no direction
@@ -134,13 +135,22 @@ def _without_closing(steps: list[Step]) -> list[Step]:
 def _is_walked(feet: list[Foot], index: int, weight: float) -> bool:
     foot, neighbours = feet[index].contact, feet[max(0, index - 1) : index + 2]
     together = sum(abs(x.contact.start_s - foot.start_s) < TOGETHER_S for x in neighbours)
-    stands_by = (
+    stands_by = [
         x.contact for x in feet[max(0, index - NEAR) : index] if x.slot != feet[index].slot
-    )
+    ]
+    together += any(_takes_weight_with(x, foot, weight) for x in stands_by)
     beside_a_stand = any(x.end_s >= foot.end_s and x.duration_s >= STANDING_S for x in stands_by)
     unweighed = (foot.is_cut or not foot.lifted) and not beside_a_stand
     borne = foot.load.max() >= LEAST_BORNE * weight or unweighed
     return foot.landed and together == 1 and bool(borne)
+
+
+def _takes_weight_with(other: Contact, foot: Contact, weight: float) -> bool:
+    """Whether the other foot lands too, though a smudge under it hid its flight."""
+    at = foot.frames.start - other.frames.start
+    span = round(TOGETHER_S * len(foot.load) / foot.duration_s) + 1
+    before, after = other.load[max(at - span, 0) : at], other.load[at : at + span]
+    return bool(at > span and len(after) and before.max() < UNBORNE * weight < after.max() / 2)
 
 
 def _links(walk: list[Foot]) -> list[bool]:
@@ -186,6 +196,10 @@ def _places(*feet: Contact) -> list[Point]:
     """Like points of each: the heels, or the balls of a walk on the toes."""
     poses = [foot.pose for foot in feet if foot.pose]
     if len(poses) == len(feet):
-        return [moved(x.center_mm, x.heading_deg, -HEEL * x.length_mm) for x in poses]
+        facing = facing_deg(list(feet)) or 0.0
+        return [
+            moved(x.center_mm, facing + _between_axes(facing, x.heading_deg), -HEEL * x.length_mm)
+            for x in poses
+        ]
     on_toes = not poses and not any(foot.overhangs or not foot.lifted for foot in feet)
     return [foot.ground_mm for foot in feet] if on_toes else []

@@ -13,8 +13,8 @@ STILL_SHARE, LEAST_HIDDEN, LEAST_STILL = 0.75, 8.0, 3  # of a cell's level; coun
 SETTLED = 0.3  # of a foot's usual load: a frame further from it is not quiet standing
 MOSTLY, LEAST_CELLS = 0.8, 14
 WIDTHS = (0.6, 0.9, 1.3)  # of a smudge, in cells
-HEIGHTS, PATCHES, TERMS = np.linspace(LEAST_HIDDEN, BRIGHTEST, 17), 12, 5
-PLAIN, LEAST_PLAIN = 4.5, 13.0  # standard errors, and counts
+HEIGHTS, TERMS = (7, 11, 16, 22, 30, 40, 52), 5
+PLAIN = 10.0  # standard errors. A real sole departs from the model too, so chance is no guide
 
 
 def under_a_rising_foot(levels: Floats, on_feet: Floats) -> Floats:
@@ -51,33 +51,31 @@ def under_a_swaying_foot(levels: Floats) -> Floats:
     usual = readings.mean(axis=0)
     places -= np.average(places, 0, usual)
     follows = _following(readings - usual, places, usual)
-    smudges = (HEIGHTS[:, None, None] * _likely_patches(follows, usual, places)).reshape(
-        -1, len(usual)
-    )
-    smudges = np.vstack([0 * usual, np.minimum(smudges, usual)])
-    misfits = (_unexplained(follows[:, None], usual - smudges, places) ** 2).sum(axis=(1, 2))
+    smudges = np.vstack([0 * usual, np.minimum(_round_patches(places), usual)])
+    misfits = (_unexplained(follows, usual - smudges, places) ** 2).sum(axis=(1, 2))
     best = int(misfits.argmin())
-    proof = math.sqrt((misfits[0] / max(misfits[best], 1e-12) - 1) * (len(usual) - TERMS - 1))
-    if proof > PLAIN and smudges[best].max() > LEAST_PLAIN:
+    proof = math.sqrt((misfits[0] / max(misfits[best], 1e-12) - 1) * 2 * (len(usual) - TERMS))
+    if proof > PLAIN and smudges[best].max() > LEAST_HIDDEN:
         found[loaded] = smudges[best]
     return found
 
 
 def _following(changes: Floats, places: Floats, usual: Floats) -> Floats:
-    """How much each cell's reading moves with the foot's load, at one lean from heel to toe."""
+    """(cells, 2): how each reading moves with the foot's load, and with its lean from heel to toe.
+
+    Both are scaled so that their errors are alike.
+    """
     along = np.linalg.eigh(np.cov(places.T, aweights=usual))[1][:, -1]
-    causes = np.column_stack([changes.sum(axis=1), np.vander(changes @ places @ along, 3)])
-    return np.asarray(np.linalg.lstsq(causes, changes)[0][0])
+    load, lean = changes.sum(axis=1), changes @ places @ along
+    causes = np.linalg.qr(np.column_stack([lean**0, lean, load]))[0]
+    return np.asarray(changes.T @ causes[:, 1:])
 
 
-def _likely_patches(follows: Floats, usual: Floats, places: Floats) -> Floats:
-    """(PATCHES, cells): the round patches that follow least, each of height 1."""
-    centres = (places[:, None] + [(0, 0), (0, 0.5), (0.5, 0), (0.5, 0.5)]).reshape(-1, 2)
-    apart = ((places[:, None] - centres) ** 2).sum(axis=2)
-    patches = np.hstack([np.exp(-apart / (2 * width**2)) for width in WIDTHS])
-    misses, *shapes = _unexplained(np.column_stack([follows, patches]), usual, places).T
-    likeness = np.dot(shapes, misses) / (np.linalg.norm(shapes, axis=1) + 1e-9)
-    return np.asarray(patches.T[np.argsort(likeness)[:PATCHES]])
+def _round_patches(places: Floats) -> Floats:
+    """(patches, cells): of every size and height, on each cell and at its corner."""
+    apart = ((np.vstack([places, places + 0.5])[:, None] - places) ** 2).sum(axis=2)
+    bells = [np.exp(-apart / (2 * width**2)) for width in WIDTHS]
+    return np.vstack([height * bell for height in HEIGHTS for bell in bells])
 
 
 def _unexplained(values: Floats, soles: Floats, places: Floats) -> Floats:

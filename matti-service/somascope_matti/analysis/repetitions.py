@@ -17,6 +17,7 @@ ONSET = 0.1  # of the way from the seated load to the standing one
 TOGETHER_S = 0.12  # two feet that land within this time land together
 PUSH_S = 0.25  # before a flight, the feet bear the whole weight at some moment in this time
 AIRBORNE_SHARE = 0.04  # of body weight: a smudge under a foot reads less
+STEEP = 0.1  # of the load, from one frame to the next: with less, its end cannot be foreseen
 GRAVITY_MM_S2 = 9807.0
 
 
@@ -90,7 +91,19 @@ def find_jumps(account: Account) -> Iterator[Jump]:
             hop = (down[flight.start - 1] == down[flight.stop]).all()
             pushed = push.max(initial=0) > STANDING * account.weight
             if pushed and (hop or around.all(axis=1).any()):
-                yield Jump(start_s, end_s - start_s)
+                takeoff_s = _unloaded_s(account, flight.start - 1, way=1)
+                yield Jump(takeoff_s, _unloaded_s(account, flight.stop, way=-1) - takeoff_s)
+
+
+def _unloaded_s(account: Account, frame: int, way: int) -> float:
+    """When the load, which falls as time goes this `way`, reaches zero beyond this frame."""
+    times, total = account.recording.times_s, account.total
+    further = min(max(frame - way, 0), len(total) - 1)
+    gap_s, fall = abs(times[frame + way] - times[frame]), total[further] - total[frame]
+    if fall < STEEP * total[further]:
+        return float(times[frame] + way * gap_s / 2)
+    left_s = abs(times[further] - times[frame]) * total[frame] / fall
+    return float(times[frame] + way * min(left_s, gap_s))
 
 
 def _changes(account: Account, first: Mask, second: Mask) -> Iterator[tuple[slice, slice]]:

@@ -74,7 +74,7 @@ def is_noise(stray: Contact, weight: float) -> bool:
 def is_smudge(stray: Contact, weight: float) -> bool:
     """Whether it is too light to be a touch, or small, dim and there unchanged throughout."""
     if quantile(stray.load, 0.75) < TOUCH_SHARE * weight:
-        return True
+        return quantile(stray.load, 0.95) < LIGHT_SHARE * weight  # or a foot has left a smudge
     jitter = np.diff(stray.load).var() / 2
     steady = _is_steady(stray) and stray.load.var() < 3 * jitter + (0.02 * stray.load.mean()) ** 2
     small = stray.typical[loads.SPREAD] < SMUDGE_SPREAD_MM
@@ -115,6 +115,14 @@ def is_same_place(old: Contact, new: Contact) -> bool:
     if old.pose and new.pose:
         return min(apart_mm, math.dist(old.pose.center_mm, new.pose.center_mm)) < SLIDE_MM
     return apart_mm < HEEL_TO_BALL_MM / 2
+
+
+def is_one_foot(old: Contact, new: Contact) -> bool:
+    """In one place, or the heel and then the ball of a foot that was never seen whole."""
+    rolls = old.pose is new.pose is None and old.overlap_s(new) > 0
+    return is_same_place(old, new) or (
+        rolls and math.dist(old.center_mm, new.center_mm) < HEEL_TO_BALL_MM
+    )
 
 
 def _continues(old: Contact, new: Contact) -> bool:

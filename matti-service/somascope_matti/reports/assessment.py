@@ -56,10 +56,11 @@ def assess(found: Outcomes, export: Export) -> Assessment:
         for kind, values in GROUPS.items()
     ]
     unsided = nobody or (None if sides_known else SIDES_UNKNOWN)
+    uncounted = nobody == CROWDED or found.loses_steps
     return Assessment.of(
         *parts,
         protocol=found.protocol,
-        step_count=None if nobody == CROWDED else sum(step.walked for step in analysis.steps),
+        step_count=None if uncounted else sum(step.walked for step in analysis.steps),
         steps=[_step(step, analysis, sides_known) for step in analysis.steps],
         other_contacts=list(_others(analysis.account)),
         plantar={

@@ -28,6 +28,7 @@ Values = dict[str, Any]
 
 SIDES: tuple[Side, Side] = ("left", "right")
 LEAST_STRIDES = 5
+LOST_STEPS = "The mat bore loads that could not be explained, and may be further steps."
 
 
 def group(kind: type[Group], values: Callable[[], Values]) -> Group:
@@ -50,6 +51,10 @@ class Outcomes:
     @property
     def account(self) -> Account:
         return self.analysis.account
+
+    @property
+    def loses_steps(self) -> bool:
+        return any(step.walked for step in self.analysis.steps) and self.account.hides_steps
 
     @cached_property
     def quiet_sway(self) -> Sway:
@@ -174,6 +179,8 @@ class Outcomes:
         }
 
     def gait(self) -> Values:
+        if self.loses_steps:
+            raise Unmet(LOST_STEPS)
         steps = self.analysis.steps
         values: Values = {}
         for name, field in (

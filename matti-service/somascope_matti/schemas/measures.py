@@ -51,7 +51,9 @@ class Measures(
     outcomes.Gait, outcomes.Jumps, outcomes.Effort, outcomes.Rises, outcomes.Count, outcomes.Reach,
     outcomes.SingleLeg, outcomes.Romberg, outcomes.Sway, outcomes.Support, outcomes.Share,
 ):  # fmt: skip
-    step_count: int | None = measure("Step count", null="It is not clear who the subject is.")
+    step_count: int | None = measure(
+        "Step count", null="It is not clear which loads are the subject's feet."
+    )
     """Landings of one of the subject's feet alone that take weight, and shuffled steps."""
     protocol: Seen | None = None
     """As stated, or else as seen. Null if nobody was found."""

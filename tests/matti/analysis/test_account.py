@@ -120,3 +120,12 @@ def test_a_seated_foot_that_lifts_and_comes_back_to_its_print_is_still_the_subje
     result = measure(lambda t: rises(t)[3.4 < t < 3.65 :], at(15, 7.5), "sit_to_stand")
     assert "other_person" not in kinds(result)
     assert result.repetitions == 3
+
+
+def test_steps_are_not_counted_among_large_loads_that_nothing_explains(measure):
+    walk = therapy.stepping(Person(), 3, 0.8, 120, 0)
+    thing = Press(np.ones_like(TIP), (220, 600), 0, 1500, size=1.1)
+    result = measure(therapy.helped(walk, thing, 1.6, 3.6), at(20, 5), "walk")
+    assert kinds(result) == {"unexplained"}
+    assert (result.step_count, result.cadence_per_min) == (None, None)
+    assert "further steps" in result.unavailable["cadence_per_min"]

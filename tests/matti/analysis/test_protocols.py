@@ -117,3 +117,8 @@ def test_the_arch_index_tells_a_high_arch_from_a_flat_foot_without_a_unit(networ
 def test_a_coarse_mat_gives_no_plantar_pressure(network):
     _, result = plantar(shapes.mean_foot(), network, pitch_mm=20, unit="kPa")
     assert "13 mm" in result.unavailable["plantar.right.peak_pressure_kpa"]
+
+
+def test_a_flight_is_timed_more_finely_than_the_frames_come(measure):
+    result = measure(Person().jumping(1.5, 0.315), at(30, 5.3), "jump")
+    assert [jump.flight_s for jump in result.jumps] == pytest.approx([0.315] * 3, abs=0.01)
