@@ -65,6 +65,8 @@ class Account:
     others: list[Other]
     gaps: Sequence[Point] = ()
     """The cells where dead lines run side by side, and too much is missing to be bridged."""
+    suspected: Sequence[Point] = ()
+    """Where a smudge may lie hidden under a foot."""
     level: Levels | None = None
     """Of a mat. An insole has none."""
 
@@ -166,6 +168,15 @@ class Account:
         doubtful = np.array([*(is_doubtful(foot.contact) for foot in self.feet), False])
         reason = "A foot was poorly read: it is on dead lines side by side, or faint among smudges."
         return Need(doubtful[self.down].sum(axis=1) == 0, reason)
+
+    @cached_property
+    def unsmudged(self) -> Need:
+        poses = [*(foot.contact.pose for foot in self.feet), None]
+        over = np.array(
+            [bool(x and any(loads.covers(x, at) for at in self.suspected)) for x in poses]
+        )
+        reason = "A foot seems to stand on a smudge. Tare the mat, and repeat the test."
+        return Need(over[self.down].sum(axis=1) == 0, reason)
 
     @cached_property
     def sided(self) -> Need:

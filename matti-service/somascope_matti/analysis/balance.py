@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from somascope_matti.analysis.account import Account, Need, Unmet
-from somascope_matti.analysis.doubt import EVENED_ERROR, trusted
+from somascope_matti.analysis.doubt import EVENED_ERROR, check_bridging, trusted
 from somascope_matti.analysis.evening import Evened, evened
 from somascope_matti.analysis.footfalls import Contact
 from somascope_matti.analysis.sway import Sway, measure_sway
@@ -54,9 +54,8 @@ class Limits:
 def two_footed(account: Account, least_s: float = STANDING_S, *more: Need) -> list[slice]:
     """The stands in which both feet, and all of each, are weighed."""
     both = account.on_feet(2, NEVER_ON_BOTH)
-    return account.periods(
-        least_s, both, account.within_edges, account.feet_clear, account.well_read, *more
-    )
+    needs = account.within_edges, account.feet_clear, account.well_read, account.unsmudged
+    return account.periods(least_s, both, *needs, *more)
 
 
 def left_weight_share(account: Account) -> float:
@@ -120,6 +119,7 @@ def quiet_stands(account: Account, quiet: Need, feet: tuple[int, ...] = (2, 1)) 
 def sway_in(account: Account, frames: slice) -> Sway:
     if not _shows_sway(account, frames):
         raise Unmet(NEVER_STILL)
+    check_bridging(account, frames)
     sway = measure_sway(account.recording.times_s[frames], _evened(account, frames).cop_mm)
     return replace(sway, facing_deg=facing_deg(account.contacts_in(frames)))
 
@@ -151,6 +151,7 @@ def limits_of_stability(account: Account) -> Limits:
     facing = facing_deg(feet)
     if facing is None or len(times) < 10:
         raise Unmet("It needs a whole foot to be seen, to tell which way the subject faces.")
+    check_bridging(account, frames)
     width = max(1, round(LEAN_SMOOTHING_S / account.recording.interval_s))
     trace = scipy.ndimage.uniform_filter1d(_evened(account, frames).cop_mm, width, axis=0)
     trace -= np.median(trace[times <= times[0] + SETTLING_S / 2], axis=0)

@@ -6,15 +6,15 @@ from somascope_matti.analysis.account import Account, Unmet
 from somascope_matti.analysis.sway import Sway
 from somascope_matti.feet import loads
 from somascope_matti.sensor.grid import PITCH_MM
-from somascope_shared.arrays import Indices
+from somascope_shared.arrays import Floats, Indices
 
 SAMPLES = 12  # frames
 # Of the load that is bridged: a line can hide a foot's whole ridge. Sway shows a part of that.
 BRIDGING_ERROR, EVENED_ERROR = 0.8, 0.6
-MOST_DOUBT = 0.042
+MOST_DOUBT, MOST_BRIDGED = 0.042, 0.075
 TIP_REACH_MM = 1.4 * PITCH_MM
 ON_A_DEAD_LINE = (
-    "So much of a foot is on a dead line that the share could be over 5 points out. "
+    "So much of a foot is on a dead line that the {} out. "
     "Repeat the test on another part of the mat."
 )
 MOST_SLANT = 0.8  # millimetres forwards with each to the side
@@ -48,22 +48,31 @@ def check_aids(account: Account) -> None:
 
 def trusted(account: Account, frames: Indices, share: float, error: float) -> float:
     """The share that was measured in these frames, or `Unmet`."""
-    sampled = frames[:: len(frames) // SAMPLES + 1].tolist()
-    less, more = sorted(np.mean([_bridged(account, index) for index in sampled], axis=0))
+    less, more = np.sort(_bridged(account, frames)[:, 0])
     bridged = more - less / 2  # a line across both feet misleads about each in much the same way
     if share * (1 - share) * error * bridged > MOST_DOUBT:
-        raise Unmet(ON_A_DEAD_LINE)
+        raise Unmet(ON_A_DEAD_LINE.format("share could be over 5 points"))
     return share
 
 
-def _bridged(account: Account, index: int) -> list[float]:
-    """The part of each foot's load that was filled in, and not read."""
-    parts, feet = [0.0, 0.0], account.contacts_in(slice(index, index + 1))
-    if account.level:
-        frame, power = account.level.frame(index), 1 / account.recording.sensor.response_exponent
+def check_bridging(account: Account, frames: slice) -> None:
+    """The fewer cells bear a foot, the further a dead line can move its centre of pressure."""
+    filled, crowding = _bridged(account, np.r_[frames]).T
+    if filled.max() * np.sqrt(crowding.max()) > MOST_BRIDGED:
+        raise Unmet(ON_A_DEAD_LINE.format("movement could be over a tenth"))
+
+
+def _bridged(account: Account, frames: Indices) -> Floats:
+    """For each foot: the share of its load that was filled in, and 1 over its bearing cells."""
+    sampled = frames[:: len(frames) // SAMPLES + 1].tolist()
+    parts, power = np.zeros((2, 2)), 1 / account.recording.sensor.response_exponent
+    if not account.level:
+        return parts
+    for index in sampled:
+        frame, feet = account.level.frame(index), account.contacts_in(slice(index, index + 1))
         owners, _ = loads.claim(frame.level, loads.outlines_of([x.pose for x in feet if x.pose]))
         load, dead = frame.level**power, np.maximum.outer(frame.dead_rows, frame.dead_columns)
-        for foot in range(len(parts)):
-            own = load[owners == foot]
-            parts[foot] = float(own @ dead[owners == foot] / max(own.sum(), 1e-9))
-    return parts
+        for foot, part in enumerate(parts):
+            shares = load[owners == foot] / max(load[owners == foot].sum(), 1e-9)
+            part += shares @ dead[owners == foot], shares @ shares
+    return parts / len(sampled)

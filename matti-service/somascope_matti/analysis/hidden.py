@@ -11,10 +11,11 @@ BRIGHTEST = 56.0  # counts: a steady spot above this is the tip of something
 LIFTED, EASED = 0.08, 0.55  # a foot's least readings over its most
 STILL_SHARE, LEAST_HIDDEN, LEAST_STILL = 0.75, 8.0, 3  # of a cell's level; counts; and cells
 SETTLED = 0.3  # of a foot's usual load: a frame further from it is not quiet standing
-MOSTLY, LEAST_CELLS = 0.8, 14
+MOSTLY, LEAST_CELLS = 0.5, 14
 WIDTHS = (0.6, 0.9, 1.3)  # of a smudge, in cells
 HEIGHTS, TERMS = (7, 11, 16, 22, 30, 40, 52), 5
-PLAIN = 10.0  # standard errors. A real sole departs from the model too, so chance is no guide
+PLAIN, SUSPECT = 14.0, 6.3  # standard errors. A real sole departs from the model too
+WEIGHTY = 0.09  # of a foot's readings
 
 
 def under_a_rising_foot(levels: Floats, on_feet: Floats) -> Floats:
@@ -35,18 +36,19 @@ def under_a_rising_foot(levels: Floats, on_feet: Floats) -> Floats:
     return np.where(box_sums(still.astype(np.float32), 1) > 0, np.minimum(rest, low), 0)
 
 
-def under_a_swaying_foot(levels: Floats) -> Floats:
+def under_a_swaying_foot(levels: Floats) -> tuple[Floats, bool]:
     """Sway moves a little weight on and off a foot, and each cell follows in proportion.
 
     The foot may tilt as it does so, which varies the proportion smoothly over the whole sole. A
-    smudge is a small, round patch that follows less.
+    smudge is a small, round patch that follows less. Gives any that is plain, and whether a weighty
+    one is only suspected.
     """
     found, sums = np.zeros(levels.shape[1:], np.float32), levels.sum(axis=(1, 2))
     settled = np.abs(sums - np.median(sums)) < SETTLED * np.median(sums)
     levels = levels[settled]
     loaded = levels.all(axis=0)
     if settled.mean() < MOSTLY or loaded.sum() < LEAST_CELLS:
-        return found
+        return found, False
     readings, places = levels[:, loaded].astype(float), np.argwhere(loaded).astype(float)
     usual = readings.mean(axis=0)
     places -= np.average(places, 0, usual)
@@ -55,9 +57,9 @@ def under_a_swaying_foot(levels: Floats) -> Floats:
     misfits = (_unexplained(follows, usual - smudges, places) ** 2).sum(axis=(1, 2))
     best = int(misfits.argmin())
     proof = math.sqrt((misfits[0] / max(misfits[best], 1e-12) - 1) * 2 * (len(usual) - TERMS))
-    if proof > PLAIN and smudges[best].max() > LEAST_HIDDEN:
+    if proof > PLAIN:
         found[loaded] = smudges[best]
-    return found
+    return found, bool(SUSPECT < proof <= PLAIN and smudges[best].sum() > WEIGHTY * usual.sum())
 
 
 def _following(changes: Floats, places: Floats, usual: Floats) -> Floats:

@@ -56,11 +56,12 @@ def analyse(
         return _analyse_insoles(recording)
     recording = replace(recording, sensor=tared(recording, method))
     seen = survey(recording, method, lambda share: progress(0.6 * share))
-    sites, smudges = find_sites(recording, seen), find_smudges(recording, seen)
+    sites, (smudges, suspected) = find_sites(recording, seen), find_smudges(recording, seen)
 
     def weighed(recording: Recording, done: float, part: float) -> tuple[Account, Floats]:
         weighing = weigh_all(recording, seen, sites, smudges, lambda x: progress(done + part * x))
-        return draw_up(recording, seen, sites, weighing), weighing.peak
+        account = draw_up(recording, seen, sites, weighing)
+        return replace(account, suspected=suspected), weighing.peak
 
     account, peak = weighed(recording, 0.6, 0.3)
     fitted = None if recording.response_known else fit_response(account, seen, smudges)

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from somascope_matti.analysis.survey import Survey
 from somascope_matti.analysis.visits import DOUBTFUL, Visit, carried
 from somascope_matti.feet import loads
 from somascope_matti.feet.candidates import Pose
-from somascope_matti.sensor.grid import PITCH_MM
+from somascope_matti.sensor.grid import PITCH_MM, Point
 from somascope_shared.arrays import Floats, Mask
 
 SAMPLES, SAMPLED_CELLS, LEAST_UNCOVERED = 240, 5_000_000, 3
@@ -30,8 +31,15 @@ LEAST_STOOD = 40  # samples
 RELIEVING = 3.5  # standard errors of a spot's fall as the feet's load rises
 
 
-def find_smudges(recording: Recording, survey: Survey) -> Floats:
-    """The level to take off every frame: faint, steady spots, seen while no foot covers them."""
+class Smudges(NamedTuple):
+    level: Floats
+    """To take off every frame."""
+    suspected: list[Point]
+    """Where feet stood that may hide more."""
+
+
+def find_smudges(recording: Recording, survey: Survey) -> Smudges:
+    """Faint, steady spots, seen while no foot covers them or told apart under one."""
     times = recording.times_s
     samples = min(SAMPLES, SAMPLED_CELLS // math.prod(survey.grid) + 1)
     chosen = range(0, len(times), len(times) // samples + 1)
@@ -51,15 +59,17 @@ def find_smudges(recording: Recording, survey: Survey) -> Floats:
     for visit in survey.visits:
         if may_rest(visit, times):
             smudges[_may_be_a_foot(visit, low, typical, alone=most_feet < 2)] = 0
-    is_smudged = smudges.max() > LEAST_HIDDEN
+    is_smudged, suspected = smudges.max() > LEAST_HIDDEN, list[Point]()
     for visit in survey.visits:
         stood = slice(bisect(chosen, visit.first - 1), bisect(chosen, visit.last))
         if len(visit.places) == 1 and len(on_feet[stood]) >= LEAST_STOOD and not visit.light:
             own = levels[stood] * _inside([visit.places[0].pose], smudges.shape)
             smudges = np.maximum(smudges, under_a_rising_foot(own, on_feet[stood]))
             if is_smudged:
-                smudges += under_a_swaying_foot((own - smudges).clip(0))
-    return smudges
+                hidden, is_suspect = under_a_swaying_foot((own - smudges).clip(0))
+                smudges += hidden
+                suspected += [visit.places[0].pose.center_mm] * is_suspect
+    return Smudges(smudges, suspected)
 
 
 def _inside(poses: list[Pose], grid: tuple[int, ...]) -> Mask:

@@ -56,14 +56,18 @@ def test_wide_sway_along_a_slant_is_not_taken_for_a_smudge(measure, rng):
     assert result.left_weight_percent == pytest.approx(40, abs=4)
 
 
-def test_a_smudge_under_a_foot_that_only_sways_is_not_its_weight(measure, rng):
+@pytest.mark.parametrize(("place", "is_plain"), [((25, 34), True), ((29, 33), False)])
+def test_a_smudge_under_a_foot_that_only_sways_is_not_its_weight(measure, rng, place, is_plain):
     mat, (y, x) = Mat.aged(rng, Wear(0, 0)), np.indices((56, 56))
-    for row, column in ((29, 33), (8, 10)):
-        mat.smudges[:] += 40 * np.exp(-((y - row) ** 2 + (x - column) ** 2) / 3)
+    for row, column in (place, (8, 10)):
+        mat.smudges[:] += 40 * np.exp(-((y - row) ** 2 + (x - column) ** 2) / 2)
     child = Person(size=0.75, newtons=330)
     swaying = child.standing(0.5, lambda t: (7 * np.sin(3 * t), 9 * np.sin(2 * t)))
     result = measure(swaying, at(30, 3 * np.pi), "stand", mat=mat)
-    assert result.left_weight_percent == pytest.approx(50, abs=4)
+    if is_plain:
+        assert result.left_weight_percent == pytest.approx(50, abs=2.5)
+    else:
+        assert "Tare the mat" in result.unavailable["left_weight_percent"]
 
 
 @pytest.mark.parametrize("counts", [200, 255])
