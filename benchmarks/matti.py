@@ -117,7 +117,13 @@ def long_walk(suite: Suite, seed: int, minutes: int) -> tuple[Cost, dict]:
     reel, (device, session) = _reel(seed, walking=True), _start_session(suite)
     for start in range(0, minutes * 60 * RATE_HZ, 3600):
         _post(suite, device, reel, range(start, start + 3600))
-    stop = partial(suite.api.post, f"{session}/stop", headers={"prefer": "wait=190"})
+
+    def stop() -> None:
+        job = suite.api.post(f"{session}/stop", headers={"prefer": "wait=0"}).json()
+        while job["status"] in ("queued", "running"):
+            time.sleep(0.1)
+            job = suite.api.get(f"/v1/jobs/{job['id']}").json()
+
     cost, stored = cost_of(stop, suite.everything), suite.api.get(session).json()
     assert stored["measures"], stored
     return cost, stored

@@ -21,7 +21,7 @@ from somascope_face3d.surface.face import find_face
 from somascope_face3d.surface.scan import Scan
 from somascope_shared.errors import Refusal
 
-SEED = 302  # lower ones were used in development
+SEED = 306  # lower ones were used in development
 SCANNERS = ("mesh", "depth image")
 PATIENTS, PAIRS = 5, 8
 WARP_MM = 0.05

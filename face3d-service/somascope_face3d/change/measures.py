@@ -15,7 +15,7 @@ from somascope_shared.arrays import Floats, Mask
 LEAST_COVERAGE = 0.25
 MOST_FILLED = 0.4  # of a volume; more than this would be a guess
 LEAST_DOUBT_MM3 = 100
-MARGIN_SHARE = 0.5  # of the limit: how far registration and a day may shift a whole change
+MARGIN_SHARE = 0.8  # of the limit: how far registration and a day may shift a whole change
 BEYOND_MM, MOST_BEYOND, LEAST_BEYOND_MM3 = 8.0, 0.45, 3000
 """A change is carried past the edge of a scan by a blur this wide. With that much there, it is too
 broad to have died away."""

@@ -24,6 +24,7 @@ SPACING_MM, BROAD_SPACING_MM = 6.0, 9.0
 EXPRESSION_WEIGHT, RIGID_MM, NOISE_MM, LIPS_MM = 0.05, 10.0, 0.12, 0.4
 FIELDS_MM = ((0.4, 25.0), (0.2, 10.0))  # the deviation and the width of each
 BUMP_WIDTHS_MM, SWELLING_WIDTHS_MM = (7.0, 11.0, 16.0), (21.0, 28.0)
+JAW_TOPS_MM, JAW_FADE_MM = (-8.0, -16.0, -24.0, -32.0, -40.0, -48.0), 15.0
 SWOLLEN, LEAST_SWELLING_MM = 5.0, 0.8  # deviations, and a height that no scanner's warp reaches
 REGISTERED_MM = 0.09  # with the kept share of the face this close, the scans are well registered
 
@@ -72,8 +73,8 @@ def surprise(difference: Difference, skin: Skin, anatomy: Anatomy, usable: Mask)
 
 
 def swollen(difference: Difference, skin: Skin, anatomy: Anatomy) -> Floats | None:
-    """The likeliest heights of a swelling, on one side or both, so broad that registration has
-    taken it in."""
+    """The likeliest heights of a change so broad that registration has taken it in: a swelling on
+    one side or both, or jaws moved forwards or back."""
     cells = spread_out(skin, anatomy.bare & difference.measured, BROAD_SPACING_MM)
     if np.quantile(np.abs(difference.broad_mm[cells]), KEPT) < REGISTERED_MM:
         return None
@@ -81,16 +82,28 @@ def swollen(difference: Difference, skin: Skin, anatomy: Anatomy) -> Floats | No
     own = np.arange(len(rest_mm))
     mirrored = cdist(rest_mm * (-1, 1, 1), rest_mm, "sqeuclidean").argmin(axis=1)
     kinds = [(width, other) for width in SWELLING_WIDTHS_MM for other in (own, mirrored)]
-    nearer = (np.minimum(day.squared_mm2, day.squared_mm2[other]) for _, other in kinds)
-    responses, heights_mm = day.matched(np.vstack(list(map(_bell, nearer, (w for w, _ in kinds)))))
+    shapes = [_bell(np.minimum(day.squared_mm2, day.squared_mm2[x]), width) for width, x in kinds]
+    shapes += [_jaws(rest_mm, skin.normals[cells], top) for top in JAW_TOPS_MM]
+    responses, heights_mm = day.matched(np.vstack(shapes))
     best, bumps = int(np.abs(responses).argmax()), day.bumps(BUMP_WIDTHS_MM[:2])
     least = max(SWOLLEN * deviation(bumps.ravel()), np.abs(bumps).max())
     if abs(responses[best]) < least or abs(heights_mm[best]) < LEAST_SWELLING_MM:
         return None
-    (width_mm, other), cell = kinds[best // len(own)], best % len(own)
-    centres = skin.smooth_mm[cells][[cell, other[cell]]]
+    kind, cell = divmod(best, len(own))
+    if kind == len(kinds):
+        return np.asarray(
+            heights_mm[best] * _jaws(anatomy.rest_mm, skin.normals, JAW_TOPS_MM[cell])
+        )
+    centres = skin.smooth_mm[cells][[cell, kinds[kind][1][cell]]]
     squared = cdist(skin.smooth_mm.reshape(-1, 3), centres, "sqeuclidean").min(axis=1)
-    return np.asarray(heights_mm[best] * _bell(squared, width_mm), np.float32).reshape(cells.shape)
+    return np.asarray(heights_mm[best] * _bell(squared, kinds[kind][0]), "f4").reshape(cells.shape)
+
+
+def _jaws(rest_mm: Floats, normals: Floats, top_mm: float) -> Floats:
+    """How far the skin moves outwards when all below some height moves forwards by one."""
+    _, y, z = np.moveaxis(rest_mm, -1, 0)
+    share = ((top_mm - y) / JAW_FADE_MM).clip(0, 1) * ((z + 105) / 45).clip(0, 1)
+    return np.asarray(share * normals[..., 2], np.float32)
 
 
 def _bell(squared_mm2: Floats, width_mm: float) -> Floats:

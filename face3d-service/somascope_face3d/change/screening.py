@@ -30,7 +30,7 @@ GESTURES_MM = {
 }
 # The length of all the expressions' weights, of which 1 is one in full. Two fits of one face can
 # differ by more than the first, so it counts only where much of the skin has moved as well.
-MOST_WEIGHT, MOST_WEIGHT_IF_STILL, STILL_MISFIT_MM = 0.75, 1.0, 0.22
+MOST_WEIGHT, MOST_WEIGHT_IF_STILL, STILL_MISFIT_MM = 0.65, 1.0, 0.22
 SURGICAL = ("jawForward", "jawLeft", "jawRight", "eye")  # or else outside the measured skin
 BROWS_TOP_MM, HAIR_MM = 58, 1.0  # higher up, or this far beyond an expression, it may be hair
 LEAST_SHOWN = 0.2  # of the movement that the fits claim; true expressions show 0.35 or more

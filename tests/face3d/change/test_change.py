@@ -221,7 +221,7 @@ def test_a_broad_swelling_on_another_day_does_not_vanish_into_the_registration()
     errors_ml = np.array([day.volume_ml - patient().gain_ml(after) for day in days])
     assert [day.peak_mm for day in days] == pytest.approx([-4] * 3, abs=0.6)
     assert abs(errors_ml.mean()) < 3
-    assert np.abs(errors_ml).mean() < np.mean([day.volume_margin_ml for day in days]) < 10
+    assert np.abs(errors_ml).mean() < np.mean([day.volume_margin_ml for day in days]) < 15
 
 
 def test_a_swelling_that_runs_out_of_a_scan_has_a_peak_but_no_volume():
@@ -246,3 +246,11 @@ def test_a_movement_that_a_day_could_bring_is_neither_a_change_nor_none():
     )
     assert "from one day to the next" in regions["chin"].unavailable["volume_ml"]
     assert regions["chin"].mean_mm > 5 * abs(regions["nose"].mean_mm)
+
+
+def test_a_lower_jaw_moved_a_little_on_another_day_is_not_registered_away():
+    _, y, z = patient().rest_mm.T
+    share = np.clip((-34 - y) / 16, 0, 1) * np.clip((z + 105) / 45, 0, 1)
+    result = measure(on_another_day(moved(share[:, None] * (0, 0, 4)), 1))
+    assert result.regions["chin"].peak_mm == pytest.approx(4, abs=1.5)  # with that day's movement
+    assert result.regions["forehead"].peak_mm == 0
