@@ -19,6 +19,7 @@ SKIRT_MM = 6.0  # a change fades out below the noise, and that part holds volume
 SLOPE_SHARE = 0.45  # of its width, a broad change may run on below its limit
 STRANDS_MM = 3.0  # hair leaves gaps of twice this where it happens to lie as it did
 EDGE_MM, EDGE_SHARE = 5.0, 0.4  # hair leaves the scan at this share of its height; a swelling fades
+LOW_SHARE = 0.2  # of a patch of hair: more that is lower than hair hangs is a swelling beside it
 HAIR_SLOPE, STEEP_SHARE = 0.2, 0.2  # growth reaches the edge too, but is nowhere this steep
 
 
@@ -81,9 +82,11 @@ def _hair(difference: Difference, limits: Limits, skin: Skin, anatomy: Anatomy) 
     steep = np.hypot(*np.gradient(difference.even_mm, chart.pitch_mm)) > HAIR_SLOPE
     high = over & anatomy.scalp
     uneven = np.bincount(patches[high], steep[high] - STEEP_SHARE, count + 1) > 0
-    hair = (uneven & (peaks[:, 1] > EDGE_SHARE * peaks[:, 0]))[patches] & anatomy.under_hair
+    hair = (uneven & (peaks[:, 1] > EDGE_SHARE * peaks[:, 0]))[patches]
+    lower = np.bincount(patches[over], ~anatomy.under_hair[over] - LOW_SHARE, count + 1) > 0
+    hair &= anatomy.under_hair | ~lower[patches]
     pieces, _ = ndimage.label(inside & ~hair)
-    return np.asarray(inside & ~np.isin(pieces, pieces[inside & ~anatomy.under_hair]))
+    return np.asarray(inside & ~np.isin(pieces, pieces[inside & ~hair & ~anatomy.under_hair]))
 
 
 def _sorted_out(

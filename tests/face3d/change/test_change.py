@@ -161,6 +161,13 @@ def test_a_blink_and_a_low_fringe_are_no_change():
     assert peak_and_volume(change) == (0, 0)
 
 
+def test_a_lock_of_hair_that_hangs_past_the_cheekbone_is_no_change():
+    x, y, _ = patient().rest_mm.T
+    tufts_mm = 6 + 1.5 * random_field(np.random.default_rng(0), patient().vertices, 4)
+    lock_mm = np.clip((y + 1.2 * x - 52) / 4, 0, 1) * tufts_mm
+    assert peak_and_volume(found(moved(lock_mm[:, None] * patient().flesh_normals()))) == (0, 0)
+
+
 def test_both_cheeks_swollen_do_not_vanish_into_the_registration():
     x, y, z = patient().rest_mm.T
     height_mm = 3 * np.exp(-((np.abs(x) - 48) ** 2 + (y + 25) ** 2 + (z + 45) ** 2) / (2 * 22**2))
