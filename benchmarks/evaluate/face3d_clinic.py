@@ -19,7 +19,7 @@ from somascope_face3d.surface.geometry import vertex_normals
 from somascope_face3d.surface.model import face_model
 from somascope_face3d.surface.scan import Scan
 
-SEED = 304  # lower ones were used in development
+SEED = 305  # lower ones were used in development
 PAIRS = 12
 PLATEAUS_MM = [(45, -5, -40), (0, -72, -22), (-48, -35, -50), (10, 60, -24)]
 RIDGES_MM = [  # the bridge of the nose, the fold beside it, the jaw line and the tear trough

@@ -59,7 +59,9 @@ def detect(
             deviations = sign * bumps() / (1 + anatomy.lips)
             found |= np.isin(patches, patches[cores & (deviations > TELLING)])
             doubtful |= np.isin(patches, patches[cores & ~found & (deviations > SUGGESTIVE)])
-        cores &= found
+        lidded = ~np.isin(patches, patches[cores & ~limits.by_lids])
+        doubtful |= cores & found & lidded
+        cores &= found & ~lidded
         changed |= cores
         extent |= _with_skirts(cores, signed > limits.usual_mm / 4, skin, SLOPE_SHARE)
         covered |= _with_skirts(collar, signed > limits.usual_mm, skin)

@@ -23,6 +23,7 @@ SCANNERS_DEVIATION_MM, DAILY_DEVIATIONS, LIPS_DEVIATIONS = 0.11, 2.4, 2.0
 DOUBTFUL_DEVIATIONS, MOST_DOUBTFUL_MM = 15.0, 2.5
 MOST_DAILY_MM = 0.6  # a face that differs by more than this all over has changed all over
 BLINK_MM, BLINK_REACH_MM = 3.0, 8.0  # how far lids move, and how that dies away in the skin
+MOVED_LIDS_MM, SQUINT_REACH_MM = 1.2, 32.0
 QUIET_SHARE = 0.3  # of the face, at least, is taken not to have changed
 UNUSUAL = 3.3  # deviations
 MARGIN_MM, MARGIN_SHARE = 6.0, 0.1  # around what is unusual, and more by this share of its width
@@ -37,6 +38,8 @@ class Limits:
     that moved, and at the lips."""
     certain_mm: Floats
     """The distance beyond which a patch is a change, whatever its shape."""
+    by_lids: Mask
+    """The skin that a squint or a stare would move, if the lids were seen to."""
     daily_mm: float
     """The deviation of the face itself; 0 within one sitting."""
     still: Mask
@@ -55,15 +58,17 @@ def find_limits(
     daily = min(daily, np.hypot(MOST_DAILY_MM, difference.noise_mm))
     usual_mm = max(np.hypot(DEVIATIONS * scanner, DAILY_DEVIATIONS * daily), LEAST_LIMIT_MM)
     rough = np.maximum(difference.roughness_mm - np.median(difference.roughness_mm[still]), 0)
+    lids_mm, from_eyes_mm = _lids_mm(difference), skin.chart.distance_mm(anatomy.eyes)
     errors = (
         usual_mm + LIPS_DEVIATIONS * daily * anatomy.lips,
         DEVIATIONS * ROUGHNESS_SHARE * rough,
         DEVIATIONS * np.hypot(scanner, daily) * leverage(skin, stable),
-        _blink_mm(difference, skin, anatomy),
+        (BLINK_MM if lids_mm is None else lids_mm) * np.exp(-from_eyes_mm / BLINK_REACH_MM),
     )
     cells_mm = np.sqrt(sum(error**2 for error in errors))
     doubtful_mm = min(DOUBTFUL_DEVIATIONS * daily, MOST_DOUBTFUL_MM) * (1 + anatomy.lips)
-    return Limits(float(usual_mm), cells_mm, cells_mm + doubtful_mm, daily, still)
+    by_lids = (from_eyes_mm < SQUINT_REACH_MM) & ((lids_mm or 0) > MOVED_LIDS_MM)
+    return Limits(float(usual_mm), cells_mm, cells_mm + doubtful_mm, by_lids, daily, still)
 
 
 def _still(sizes_mm: Floats, cells: Mask, skin: Skin, anchor: Mask | None) -> Mask:
@@ -85,9 +90,8 @@ def _still(sizes_mm: Floats, cells: Mask, skin: Skin, anchor: Mask | None) -> Ma
     return still
 
 
-def _blink_mm(difference: Difference, skin: Skin, anatomy: Anatomy) -> Floats:
-    """Lids pull the skin around them along. Lids that a scan does not show may have moved."""
+def _lids_mm(difference: Difference) -> float | None:
+    """How far the lids moved, which pull the skin around them along; None if a scan lacks them."""
     gaps_mm = difference.eyes_mm[np.isfinite(difference.eyes_mm)]
     seen = len(gaps_mm) > len(difference.eyes_mm) / 2
-    moved_mm = min(1.5 * np.quantile(np.abs(gaps_mm), 0.95), BLINK_MM) if seen else BLINK_MM
-    return np.asarray(moved_mm * np.exp(-skin.chart.distance_mm(anatomy.eyes) / BLINK_REACH_MM))
+    return min(1.5 * float(np.quantile(np.abs(gaps_mm), 0.95)), BLINK_MM) if seen else None

@@ -161,6 +161,10 @@ def test_a_blink_and_a_low_fringe_are_no_change():
     assert peak_and_volume(change) == (0, 0)
 
 
+def test_a_squint_is_not_taken_for_a_filled_cheek():
+    assert peak_and_volume(found(expressing(eyeSquint=1))) == (0, 0)
+
+
 def test_a_lock_of_hair_that_hangs_past_the_cheekbone_is_no_change():
     x, y, _ = patient().rest_mm.T
     tufts_mm = 6 + 1.5 * random_field(np.random.default_rng(0), patient().vertices, 4)
