@@ -1,6 +1,5 @@
 """`face3d/change` against py4dgeo, on meshes of 100,000 vertices."""
 
-from dataclasses import replace
 from functools import partial
 from itertools import cycle, islice
 
@@ -23,7 +22,7 @@ VERTICES, NOISE_MM = 100_000, 0.15
 def against_py4dgeo(plan: Plan, stage: Stage) -> list[Target]:
     rng, runs = np.random.default_rng(plan.seed), []
     with Peer(python_with("change"), "m3c2.py") as peer:
-        for site in islice(cycle(SITES), plan.size(5, 2)):
+        for site in islice(cycle(SITES), plan.size(9, 2)):
             before, peak_mm = _patient(rng), rng.uniform(1, 6)
             after = before.treated(rng, site, peak_mm)
             truth = np.array([peak_mm, before.gain_ml(after)])
@@ -54,13 +53,16 @@ def against_py4dgeo(plan: Plan, stage: Stage) -> list[Target]:
 
 
 def _patient(rng: np.random.Generator) -> Patient:
-    """The front of a head, as a studio scanner gives it."""
-    whole = Patient.of(face_model(), Person.random(rng, face_model()).posing(rng), 3)
-    kept = np.linalg.norm(whole.rest_mm, axis=1).argsort().argsort() < VERTICES
-    triangles = (np.cumsum(kept) - 1)[whole.triangles[kept[whole.triangles].all(axis=1)]]
-    return replace(
-        whole, vertices=whole.vertices[kept], triangles=triangles, rest_mm=whole.rest_mm[kept]
+    """A head whose largest triangles have each been given a vertex in the middle."""
+    head = Patient.of(face_model(), Person.random(rng, face_model()).posing(rng), 2)
+    sizes = trimesh.triangles.area(head.vertices[head.triangles])
+    split, kept = np.split(head.triangles[np.argsort(-sizes)], [VERTICES - len(head.vertices)])
+    middles = np.arange(len(head.vertices), VERTICES, dtype="i4")
+    thirds = [np.column_stack([np.roll(split, turn, axis=1)[:, :2], middles]) for turn in range(3)]
+    vertices, rest_mm = (
+        np.vstack([x, x[split].mean(axis=1)]) for x in (head.vertices, head.rest_mm)
     )
+    return Patient(vertices, np.vstack([kept, *thirds]), rest_mm)
 
 
 def _scanned(rng: np.random.Generator, patient: Patient) -> np.ndarray:
@@ -73,7 +75,7 @@ def _ours(stage: Stage, patient: Patient, scans: list[np.ndarray]) -> tuple[Cost
     meshes = (trimesh.Trimesh(points, patient.triangles, process=False) for points in scans)
     before, after = (stage.save(".ply", mesh.export(file_type="ply")) for mesh in meshes)
     cost, result = stage.timed("/v1/face3d/change", {"before": before, "after": after})
-    return cost, np.array([result["peak_mm"], result["volume_ml"]])
+    return cost, np.array([result["peak_mm"], result["volume_ml"]], float)
 
 
 def _theirs(

@@ -16,9 +16,9 @@ LEAST_COVERAGE = 0.25
 MOST_FILLED = 0.4  # of a volume; more than this would be a guess
 LEAST_DOUBT_MM3 = 100
 MARGIN_SHARE = 0.8  # of the limit: how far registration and a day may shift a whole change
-BEYOND_MM, MOST_BEYOND, LEAST_BEYOND_MM3 = 8.0, 0.45, 3000
+BEYOND_MM, MOST_BEYOND, LEAST_BEYOND_MM3 = 8.0, 0.45, 9000
 """A change is carried past the edge of a scan by a blur this wide. With that much there, it is too
-broad to have died away."""
+broad to have died away. Less only widens the margin."""
 UNDECIDED = ("peak_mm", "volume_ml", "volume_margin_ml", "changed_area_mm2")
 DOUBTFUL = (
     "It moved by {:.1f} mm, but a face at rest can move so from one day to the next. "
@@ -90,6 +90,7 @@ def _region(
     guessed = filled_mm3 > max(MOST_FILLED * whole_mm3, LEAST_DOUBT_MM3)
     guessed |= beyond_mm3 > max(MOST_BEYOND * whole_mm3, LEAST_BEYOND_MM3)
     margin_mm3 = MARGIN_SHARE * detection.limits.usual_mm * float(areas[volumes != 0].sum())
+    margin_mm3 += beyond_mm3
     found = RegionChange(
         changed=bool(changed.any()),
         peak_mm=round(float(distances[np.abs(distances).argmax()]), 2),

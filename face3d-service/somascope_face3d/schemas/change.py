@@ -80,7 +80,7 @@ class RegionChange(Measured):
     )
     """The volume gained less that lost, within the changes and their skirts."""
     volume_margin_ml: float | None = measure("Margin of the volume", "ml", null="It has no volume.")
-    """How far the volume may be out. It grows with the change's area and the limit of detection."""
+    """How far the volume may be out. It grows with its area, the limit and what is unseen."""
     mean_mm: float | None = measure("Mean change", "mm")
     """The mean distance, whether over the limit or not, so that it can be averaged in a trial."""
     changed_area_mm2: float | None = measure("Area changed", "mm²")
