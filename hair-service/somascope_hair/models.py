@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 BUILT_IN_MODEL = "default"
 BUILT_IN = Path(__file__).parent / "weights" / "detector.onnx"
 SURVEYOR = BUILT_IN.with_stem("surveyor")
-"""Maps markings and shafts for every detector, and votes with it on where hairs end."""
+"""Maps markings and shafts for every detector, and finds the ends of unclipped hair."""
 SURVEYOR_KEY = "hair-surveyor"
 MODEL_NAME = r"^[a-z0-9][a-z0-9_-]{0,63}$"
 

@@ -21,6 +21,7 @@ from somascope_hair.geometry.regions import inside
 from somascope_hair.geometry.vectors import Points
 from somascope_hair.models import BUILT_IN, SURVEYOR, SURVEYOR_KEY
 from somascope_hair.photos.photo import Photo
+from somascope_shared.model_folder import digest_of
 
 FAINTEST = 0.08
 """Candidates down to this confidence are kept, for another visit to confirm."""
@@ -35,6 +36,8 @@ EDGE_UM = 35
 class Detector:
     def __init__(self, model: Path = BUILT_IN, surveyor: Path = SURVEYOR) -> None:
         self.network, self.surveyor = Network(model), _shared(surveyor)
+        # A lab's own detector was trained for hair that the surveyor may not know.
+        self._surveyors_share = 0.5 if digest_of(model) == digest_of(BUILT_IN) else 0.0
 
     def digests(self, name: str) -> dict[str, str]:
         """Both networks, as provenance names them when this is registered as `name`."""
@@ -87,16 +90,16 @@ class Detector:
         own = self.network.survey(maps.photo, lambda done: progress(0.5 + done / 2))
         if not self.network.finds_tips:
             return whole(gather(own.roots, summed=False))
-        roots, tips = _pooled(own.roots, survey.roots, maps), _pooled(own.tips, survey.tips, maps)
+        roots = self._pooled(own.roots, survey.roots, maps)
+        tips = self._pooled(own.tips, survey.tips, maps)
         return join(maps, gather(roots, summed=True), gather(tips, summed=True))
 
-
-def _pooled(own: Ends, surveyed: Ends, maps: Maps) -> Ends:
-    """Both networks vote. Beside a marking, which a detector may take for hair, only one does."""
-    own = own[~maps.beside_marking(own.keypoints_um[:, 0])]
-    votes = own + surveyed
-    alone = maps.beside_marking(votes.keypoints_um[:, 0])
-    return replace(votes, score=votes.score * np.where(alone, 1, 0.5))
+    def _pooled(self, own: Ends, surveyed: Ends, maps: Maps) -> Ends:
+        """Beside a marking, which a detector may take for hair, the surveyor alone votes."""
+        votes = own + surveyed
+        shares = np.where(maps.beside_marking(votes.keypoints_um[:, 0]), 1, self._surveyors_share)
+        shares[: len(own)] = 1 - shares[: len(own)]
+        return replace(votes, score=votes.score * shares)[shares > 0]
 
 
 def maps_of(photo: Photo) -> Maps:

@@ -5,6 +5,7 @@ Each contact is one of the subject's feet, an aid, a hand, someone else's foot, 
 
 import itertools
 import math
+import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -327,7 +328,7 @@ def _is_a_walk(feet: list[Contact], contacts: list[Contact]) -> bool:
     """Doubtful prints that take the whole load in turn, a step apart, are a walk on the toes."""
     return (
         len(feet) >= LEAST_WALKED
-        and np.mean([x.certainty for x in feet]) >= POSSIBLE
+        and statistics.fmean(x.certainty for x in feet) >= POSSIBLE
         and sum(x.load.sum() for x in feet) > WHOLE_SHARE * sum(x.load.sum() for x in contacts)
         and all(
             0 < a.overlap_s(b) < a.duration_s / 2
