@@ -110,7 +110,7 @@ SECTIONS = {
     ),
     "matti.patients": Section(
         "matti/prints.npz",
-        (Command("matti evaluate patients {data} --seed 50 --count 630", "--count 2"),),
+        (Command("matti evaluate patients {data} --seed 52 --count 630", "--count 2"),),
     ),
     "matti.recordings": Section("matti/exports", ("matti:recordings",)),
     "matti.plantar": Section("matti/exports/emed_test.lst", ("matti:plantar",)),

@@ -23,6 +23,7 @@ ALONE_SHARE = 0.7  # of the load on two feet: with less, the other foot is on th
 SETTLING_S = 1.0  # left out after a landing and before a lifting, while weight is on the move
 LEAST_SWAY_S, LEAST_SWAY_HZ = 3.0, 8.0
 LEAN_SMOOTHING_S = 0.2
+LIFTED_SHARE = 0.2  # of what a foot bears at its heavier times in the same stand
 
 NEVER_ON_BOTH = f"The subject never stood on both feet for {STANDING_S:g} s."
 NEVER_ON_ONE = "The subject never stood on one foot alone."
@@ -63,9 +64,12 @@ def left_weight_share(account: Account) -> float:
     times, shares, spans, used = account.recording.times_s, [], [], []
     for period in two_footed(account, STANDING_S, account.sided):
         frames = _settled(account, period)
-        upright, (left, right) = account.upright.holds[frames], account.load[frames].T
-        if len(upright) < 2:
+        load = account.load[frames]
+        if len(load) < 2:
             continue
+        # A lifted foot can leave a smudge in its place, which passes for a light touch.
+        bearing = load > LIFTED_SHARE * np.quantile(load, 0.8, axis=0)
+        upright, (left, right) = account.upright.holds[frames] & bearing.all(axis=1), load.T
         if upright.all():
             shares.append(_evened(account, frames).left_share)
         else:

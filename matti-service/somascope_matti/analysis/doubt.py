@@ -11,7 +11,8 @@ from somascope_shared.arrays import Floats, Indices
 SAMPLES = 12  # frames
 # Of the load that is bridged: a line can hide a foot's whole ridge. Sway shows a part of that.
 BRIDGING_ERROR, EVENED_ERROR = 0.8, 0.6
-MOST_DOUBT, MOST_BRIDGED = 0.042, 0.075
+MOST_DOUBT, MOST_BRIDGED = 0.05, 0.075
+STEADY_S, RELIEVING = 2.0, 0.6  # and the correlation of its load with the fall in the subject's
 TIP_REACH_MM = 1.4 * PITCH_MM
 ON_A_DEAD_LINE = (
     "So much of a foot is on a dead line that the {} out. "
@@ -33,7 +34,15 @@ def is_slanted(account: Account, sway: Sway) -> bool:
 
 
 def check_aids(account: Account) -> None:
-    """A dead line may hide all of a tip, and bridging one beside it counts the tip twice."""
+    """A dead line may hide all of a tip, and bridging one beside it counts the tip twice.
+
+    Beside a smudge, a tip can also pass for someone's foot.
+    """
+    for kind, x in account.others:
+        if kind == "other_person" and x.duration_s > STEADY_S:
+            own, theirs = (each - each.mean() for each in (account.total[x.frames], x.load))
+            if own @ theirs < -RELIEVING * np.linalg.norm(own) * np.linalg.norm(theirs):
+                raise Unmet("What seems to be someone else's foot took weight from the subject's.")
     if account.level:
         frame, doubtful = account.level.frame(0), 0.0
         lines = [

@@ -129,3 +129,12 @@ def test_steps_are_not_counted_among_large_loads_that_nothing_explains(measure):
     assert kinds(result) == {"unexplained"}
     assert (result.step_count, result.cadence_per_min) == (None, None)
     assert "further steps" in result.unavailable["cadence_per_min"]
+
+
+def test_no_load_on_aids_is_given_while_a_seeming_foot_takes_the_subjects_weight(measure):
+    borne = therapy.curve([0, 1, 2], [0.15, 0.35, 0.15], 2)
+    person, sole = Person(), shapes.mean_foot()
+    movement = therapy.propped(person.standing(0.5), person, sole, lambda t: [(0, 450)], borne)
+    result = measure(movement, at(15, 4))
+    assert kinds(result) == {"other_person"}
+    assert "took weight" in result.unavailable["aid_load_percent"]

@@ -81,3 +81,10 @@ def test_a_cell_that_is_stuck_under_a_foot_is_not_its_weight(measure, rng, count
     mat = Stuck(**vars(Mat.aged(rng, Wear(0, 0, 0.05))))
     result = measure(Person(size=0.8, newtons=400).standing(0.5), at(10, 3), mat=mat)
     assert result.left_weight_percent == pytest.approx(50, abs=3)
+
+
+def test_the_time_that_a_foot_is_all_but_lifted_is_not_part_of_the_share(measure):
+    person = Person()
+    even, lifted = person.standing(0.5), person.standing(0.965)
+    result = measure(lambda t: lifted(t) if 3 < t < 6 else even(t), at(15, 9), "stand")
+    assert result.left_weight_percent == pytest.approx(50, abs=4)
