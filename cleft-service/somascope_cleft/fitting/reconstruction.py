@@ -19,6 +19,7 @@ from somascope_cleft.generators.registry import FaceModel
 from somascope_cleft.screening.atypical_pixels import Screening, unmarked
 from somascope_cleft.vocabulary import Stage
 from somascope_cleft.window import FRAME_PX, NOSE_AND_MOUTH, WHOLE_FACE, Window
+from somascope_shared.allocator import keeping_large_arrays
 
 Progress = Callable[[float], None]
 
@@ -87,6 +88,7 @@ def reconstruct_windows(
     return Reconstruction(NOSE_AND_MOUTH, windows.images, frames, windows, screening)
 
 
+@keeping_large_arrays()
 def reconstruct_whole(
     faces: Sequence[AlignedFace],
     windows: Windows,

@@ -4,7 +4,6 @@ CUDA, SQLite's connections and threads do not survive a fork. So their parent is
 worker from before it had any of those, and it does nothing but fork them and collect them.
 """
 
-import ctypes
 import gc
 import logging
 import os
@@ -19,16 +18,13 @@ from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle, send_handle
 from typing import Any
 
+from somascope_shared.allocator import keep_mid_sized_arrays
 from somascope_shared.compute import thread_limits
 from somascope_shared.parentage import take_title
 from somascope_shared.worker import model_process
 from somascope_shared.worker.orders import Order, Report
 
 log = logging.getLogger(__name__)
-
-# glibc otherwise hands each mid-sized array back to the system, and faults it in again.
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
-KEEP_FREED_MEMORY = {M_TRIM_THRESHOLD: 128 << 20, M_MMAP_THRESHOLD: 32 << 20}
 
 
 class NurseryDied(SystemExit):
@@ -139,7 +135,5 @@ def _run_models(service: str, pipe: int, parent: int) -> None:
         arguments = ["-Pm", model_process.__name__, service, str(pipe), str(parent)]
         os.execv(sys.executable, [sys.executable, *arguments])
     take_title(f"model_process {service}")
-    with suppress(AttributeError):  # it is not glibc
-        for option, size in KEEP_FREED_MEMORY.items():
-            ctypes.CDLL(None).mallopt(option, size)
+    keep_mid_sized_arrays()
     model_process.main(service, pipe, parent)
