@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from torch import Tensor
 
-from somascope_cleft.faces.alignment import AlignedFace
+from somascope_cleft.faces.alignment import NOSE_AND_LIPS_TEMPLATE, AlignedFace
 from somascope_cleft.faces.landmarks import Landmarks
 from somascope_cleft.faces.locating import locate_face
 from somascope_cleft.faces.views import Polygon
@@ -36,7 +36,6 @@ from somascope_cleft.vocabulary import (
     Side,
     preset_recipe,
 )
-from somascope_cleft.window import FRAME_PX
 from somascope_shared.errors import Refusal
 from somascope_shared.pictures import Picture
 
@@ -144,7 +143,7 @@ class Appraiser:
         suspect = bool(fit.screening.suspect.max() > STANDS_OUT_SUSPECT)
         stands_out = typical.stands_out(whole.anomaly) if typical else suspect
         points, heat = face.framed_landmarks(), heat.cpu()
-        midline_x = points.get("upper_lip_top", FRAME_PX / 2).real
+        bow = (NOSE_AND_LIPS_TEMPLATE | points)["upper_lip_top"]
         return Appraisal(
             face,
             fit,
@@ -153,7 +152,7 @@ class Appraiser:
             whole.percentile,
             regions,
             complex(face.to_photo(peak_of(heat))),
-            side_of(heat, midline_x) if stands_out else None,
+            side_of(heat, bow) if stands_out else None,
             points_in_doubt(points, fit, heat if stands_out else None) - given,
         )
 

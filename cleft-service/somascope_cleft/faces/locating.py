@@ -46,6 +46,7 @@ def locate_face(
         )
     meshes = find_faces(photo)
     whole = [mesh for mesh in meshes if _shows(photo, named_points(mesh), WHOLE)]
+    whole = [mesh for mesh in whole if not _is_phantom(photo, mesh, whole)]
     if mesh := _nearest(whole, supplied) if supplied else _only(whole):
         rough = named_points(mesh) | supplied
         _check_arrangement(rough)
@@ -73,6 +74,15 @@ def _refined(photo: Photo, rough: Landmarks, supplied: Landmarks) -> Landmarks |
     disagreement = _gap(photo, found.points, {name: rough[name] for name in ESSENTIAL})
     sure = found.present > 0.5 and disagreement < MAX_DISAGREEMENT
     return rough | found.points | supplied if sure else None
+
+
+def _is_phantom(photo: Photo, mesh: FaceMesh, meshes: list[FaceMesh]) -> bool:
+    """The detector can take one person's eyes and brow for a second face, upside down."""
+    eyes = _between_eyes(mesh)
+    hosts = [m for m in meshes if m is not mesh and abs(_between_eyes(m) - eyes) < _eye_distance(m)]
+    return any(_refined(photo, named_points(host), {}) for host in hosts) and not _refined(
+        photo, named_points(mesh), {}
+    )
 
 
 def _uncovered(photo: Photo, rough: Landmarks) -> Landmarks:
@@ -161,6 +171,11 @@ def _shows(photo: Photo, points: Landmarks, names: tuple[str, ...]) -> bool:
 def _eye_distance(mesh: FaceMesh) -> float:
     points = named_points(mesh)
     return abs(points["left_eye"] - points["right_eye"])
+
+
+def _between_eyes(mesh: FaceMesh) -> complex:
+    points = named_points(mesh)
+    return (points["left_eye"] + points["right_eye"]) / 2
 
 
 def _cut_off() -> Refusal:

@@ -15,6 +15,7 @@ MIDLINE_GAP_PX = 2.5
 MIN_SECOND_SIDE = 0.08
 """The share of the stronger side's heat at which the weaker side counts as affected too. Heat
 rises so steeply with misfit that two clefts of one length can differ eightfold."""
+LIPS_WEIGHT = 0.1
 HOT, SUSPECT = 0.2, 0.3
 """From this share of the peak's heat, or this chance, a pixel is part of the anomaly."""
 ANOMALY_REACH_PX, EXCLUSION_REACH_PX = 6, 1
@@ -27,12 +28,21 @@ def peak_of(heat: Tensor) -> complex:
     return complex(column + 0.5, row + 0.5) / zoom + WINDOW_CORNER
 
 
-def side_of(heat: Tensor, midline_x: float) -> Side:
-    """The person's side, for the midline at a given place in the frame."""
-    x = WINDOW_CORNER.real + (torch.arange(heat.shape[-1]) + 0.5) * WINDOW_PX / heat.shape[-1]
-    left, right = (heat[..., sign * (x - midline_x) > MIDLINE_GAP_PX].sum() for sign in (1, -1))
-    if min(left, right) > MIN_SECOND_SIDE * max(left, right):
+def side_of(heat: Tensor, bow: complex) -> Side:
+    """The person's side, for the middle of Cupid's bow at a given place in the frame.
+
+    A cleft on one side drags the lip's free edge up across the midline. So a second side must
+    also show when the lips themselves count for little.
+    """
+    centres = (torch.arange(heat.shape[-1]) + 0.5) * WINDOW_PX / heat.shape[-1]
+    x, y = centres + (WINDOW_CORNER - bow).real, centres[:, None] + (WINDOW_CORNER - bow).imag
+    whole, upper = (
+        [float(each[..., sign * x > MIDLINE_GAP_PX].sum()) for sign in (1, -1)]
+        for each in (heat, heat * torch.where(y < 0, 1, LIPS_WEIGHT))
+    )
+    if all(min(sides) > MIN_SECOND_SIDE * max(sides) for sides in (whole, upper)):
         return "both"
+    left, right = min(whole, upper, key=lambda sides: min(sides) / (max(sides) + 1e-12))
     return "left" if left > right else "right"
 
 
