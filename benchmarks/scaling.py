@@ -41,7 +41,10 @@ def scaling(plan: Plan) -> list[Target]:
         ["Work", "One worker", "Two workers"],
         [[name, *map(duration, seconds)] for name, seconds in times.items()],
     )
-    return [Target(name, one / two, "at least", 1.8) for name, (one, two) in times.items()]
+    return [
+        Target(name, one / two, "at least", aim)
+        for (name, (one, two)), aim in zip(times.items(), (1.8, 1.9), strict=True)
+    ]
 
 
 def _by_workers(service: str, work: Work, rounds: int) -> list[float]:

@@ -63,7 +63,7 @@ def test_a_mirror_changes_the_side_and_not_the_score(appraiser, cleft, with_clef
     other = appraiser.appraise(mirrored(cleft))
 
     assert other.side == "right"
-    assert other.anomaly == pytest.approx(with_cleft.anomaly, abs=0.3)
+    assert other.anomaly == pytest.approx(with_cleft.anomaly, abs=appraiser.typical.noise_band)
 
 
 def test_a_small_cleft_on_both_sides_scores_between(appraiser, typical, with_cleft, without):

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.typing import ArrayLike
 
 from somascope_cleft.faces.landmarks import Landmarks
 from somascope_cleft.faces.views import MIDDLE, Photo, View
 from somascope_cleft.window import FRAME_PX, Window
-from somascope_shared.arrays import Complexes
+from somascope_shared.arrays import Complexes, Floats
 from somascope_shared.pictures import Picture
 
 WHOLE_FACE_TEMPLATE: Landmarks = {
@@ -72,11 +73,20 @@ class AlignedFace:
         view, size = self.view(window), window.shape[1] * frame_px // FRAME_PX
         fine = size * (OVERSAMPLING if frame_px <= FRAME_PX else 1)
         pixels = self.photo.cut(view, fine, cv2.BORDER_REFLECT, cv2.INTER_CUBIC)
+        return np.asarray(self._finished(pixels, view, size), np.uint8)
+
+    def unrounded(self, window: Window) -> Floats:
+        """That cut at the frame's scale, in fractions of a level."""
+        view, size = self.view(window), window.shape[1]
+        pixels = self.photo.unrounded(view, size * OVERSAMPLING, cv2.INTER_CUBIC).clip(0, 255)
+        return np.asarray(self._finished(pixels, view, size), np.float32)
+
+    def _finished(self, pixels: MatLike, view: View, size: int) -> MatLike:
         if not self.photo.holds(view.to_photo([0, 1, 1j, 1 + 1j])):
             pixels = self._blur_background(pixels, view)
-        return np.asarray(cv2.resize(pixels, (size, size), interpolation=cv2.INTER_AREA), np.uint8)
+        return cv2.resize(pixels, (size, size), interpolation=cv2.INTER_AREA)
 
-    def _blur_background(self, pixels: Picture, view: View) -> Picture:
+    def _blur_background(self, pixels: MatLike, view: View) -> MatLike:
         frame = abs(self.frame.across)
         beyond = (self.photo.beyond(view.grid(COARSE_PX)) / frame).astype(np.float32)
         small = cv2.resize(pixels, beyond.shape, interpolation=cv2.INTER_AREA)
@@ -87,7 +97,7 @@ class AlignedFace:
         small = cv2.blendLinear(plain, cv2.stackBlur(small, (width, width)), fade, 1 - fade)
         background, distance = (cv2.resize(each, pixels.shape[:2]) for each in (small, beyond))
         share = np.clip(distance / BACKGROUND_BLUR, 0, 1)
-        return np.asarray(cv2.blendLinear(background, pixels, share, 1 - share), np.uint8)
+        return cv2.blendLinear(background, pixels, share, 1 - share)
 
 
 def align(

@@ -5,10 +5,11 @@ by a complex number turns and scales, which is all that alignment does.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.typing import ArrayLike
 
 from somascope_shared.arrays import Complexes, Floats, Mask
@@ -18,6 +19,7 @@ MIDDLE = 0.5 + 0.5j
 BLACK, WHITE = 8, 247
 """Beyond these levels in every colour, a patch that reaches a view's edge is a crop's surround."""
 SUBPIXEL_BITS = 4
+KERNEL_PX = 4
 FAR = 1000  # views' sides, within which a polygon's corners stay whole numbers of 32 bits
 
 Polygon = Sequence[complex]
@@ -83,10 +85,23 @@ class Photo:
         hidden = np.asarray(cv2.dilate(hidden, np.ones((3, 3), np.uint8)), np.uint8)
         return np.asarray((self.beyond(view.grid(size)) <= 0) & (hidden == 0))
 
-    def averaged(self, view: View, size: int) -> Picture:
-        """A cut that does not alias, and mirrors what the photograph lacks."""
-        fine = self.cut(view, 2 * size, cv2.BORDER_REFLECT)
-        return np.asarray(cv2.resize(fine, (size, size), interpolation=cv2.INTER_AREA), np.uint8)
+    def averaged(self, view: View, size: int) -> Floats:
+        """An `unrounded` cut that does not alias."""
+        fine = self.unrounded(view, 2 * size)
+        return np.asarray(cv2.resize(fine, (size, size), interpolation=cv2.INTER_AREA), np.float32)
+
+    def unrounded(self, view: View, size: int, interpolation: int = cv2.INTER_LINEAR) -> Floats:
+        """A cut that changes smoothly with the view, and mirrors what the photograph lacks.
+
+        With whole levels, one processor's last digit in a landmark would flip hundreds of pixels.
+        """
+        source, view = self._source(view, size)
+        centre = np.clip([view.centre.real, view.centre.imag], 0, source.shape[1::-1])
+        reach = abs(view.across) / 2**0.5 + KERNEL_PX
+        left, top, right, bottom = np.r_[centre - reach, centre + reach].clip(0).astype(int)
+        moved = replace(view, centre=view.centre - complex(left, top))
+        near = source[top:bottom, left:right].astype(np.float32)
+        return np.asarray(_warped(near, moved, size, cv2.BORDER_REFLECT, interpolation), np.float32)
 
     def cut(
         self,
@@ -95,22 +110,19 @@ class Photo:
         border: int = cv2.BORDER_CONSTANT,
         interpolation: int = cv2.INTER_LINEAR,
     ) -> Picture:
-        """The view as a `size` x `size` picture, reduced by less than half in the last step."""
-        level = max(0, int(np.log2(max(min(abs(view.across) / size, *self.shape), 1))))
-        shrunk = View(view.centre / 2**level, view.across / 2**level, view.mirrored)
-        cut = cv2.warpAffine(
-            self._halved(level),
-            shrunk.matrix(size),
-            (size, size),
-            flags=interpolation | cv2.WARP_INVERSE_MAP,
-            borderMode=border,
-        )
-        return np.asarray(cut, np.uint8)
+        """The view as a `size` x `size` picture."""
+        return np.asarray(_warped(*self._source(view, size), size, border, interpolation), np.uint8)
 
     def reduced(self, zoom: float) -> Picture:
         """A copy of the whole photograph, at a `zoom` of 1 or less."""
         size = [max(1, round(zoom * length)) for length in self.shape[::-1]]
         return np.asarray(cv2.resize(self._halved(int(-np.log2(zoom))), size), np.uint8)
+
+    def _source(self, view: View, size: int) -> tuple[Picture, View]:
+        """The halving that a cut reduces by less than half, and the view in its pixels."""
+        level = max(0, int(np.log2(max(min(abs(view.across) / size, *self.shape), 1))))
+        shrunk = View(view.centre / 2**level, view.across / 2**level, view.mirrored)
+        return self._halved(level), shrunk
 
     def _halved(self, times: int) -> Picture:
         while len(self._levels) <= times:
@@ -119,6 +131,11 @@ class Photo:
             half = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
             self._levels.append(np.asarray(half, np.uint8))
         return self._levels[times]
+
+
+def _warped(source: MatLike, view: View, size: int, border: int, interpolation: int) -> MatLike:
+    flags = interpolation | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(source, view.matrix(size), (size, size), None, flags, border)
 
 
 def _surround(pixels: Picture) -> Picture:

@@ -21,7 +21,7 @@ SILL_PX = 1.5
 class Cut:
     """One face's window. It holds nothing else of the photograph."""
 
-    pixels: Picture
+    pixels: Floats
     seen: Mask
     """False where a crop left no pixels, and on what the caller excluded."""
     regions: Mask
@@ -30,7 +30,7 @@ class Cut:
     @classmethod
     def of(cls, face: AlignedFace) -> "Cut":
         seen = face.photo.seen(face.view(NOSE_AND_MOUTH), WINDOW_PX)
-        return cls(face.cut(NOSE_AND_MOUTH), seen, regions_of(face.framed_landmarks()))
+        return cls(face.unrounded(NOSE_AND_MOUTH), seen, regions_of(face.framed_landmarks()))
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Windows:
         return cls(*(each.to(device).float() for each in (images, seen, regions)))
 
 
-def as_images(pictures: Sequence[Picture]) -> Tensor:
+def as_images(pictures: Sequence[Picture | Floats]) -> Tensor:
     return torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2).contiguous() / 255
 
 

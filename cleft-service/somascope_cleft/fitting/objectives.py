@@ -14,8 +14,6 @@ from somascope_cleft.generators.shortcuts import draw_window
 from somascope_cleft.window import FRAME_PX, Window
 
 SMALL_ERROR = 0.2  # of the picture's contrast
-PERCEPTUAL_WEIGHT = 0.3
-"""Enough to keep nostrils and lip borders sharp, which a loss on pixels alone lets blur."""
 
 
 class Objective(ABC):
@@ -23,7 +21,6 @@ class Objective(ABC):
 
     def __init__(self, model: FaceModel, targets: Tensor) -> None:
         self.model, self.targets = model, targets
-        self.features = self._features(targets)
 
     @abstractmethod
     def first_guess(self) -> Tensor:
@@ -36,16 +33,13 @@ class Objective(ABC):
     def loss(self, images: Tensor) -> Tensor:
         """One number for each face."""
 
-    @abstractmethod
-    def _features(self, images: Tensor) -> list[Tensor]: ...
-
-    def _perceptual(self, images: Tensor) -> Tensor:
-        maps = perceptual.distances(self._features(images), self.features)
-        return torch.stack([each.mean((1, 2, 3)) for each in maps]).sum(0)
-
 
 class WholeFace(Objective):
     """The paper's: every pixel at the generator's full resolution, by perceptual and L2 loss."""
+
+    def __init__(self, model: FaceModel, targets: Tensor) -> None:
+        super().__init__(model, targets)
+        self.features = self._features(targets)
 
     def first_guess(self) -> Tensor:
         return self.targets.new_zeros(len(self.targets), self.model.generator.latent_size)
@@ -55,19 +49,22 @@ class WholeFace(Objective):
 
     def loss(self, images: Tensor) -> Tensor:
         squared = (2 * (images - self.targets)).square()  # on the generator's range of -1 to 1
-        return self._perceptual(images) + squared.mean((1, 2, 3))
+        maps = perceptual.distances(self._features(images), self.features)
+        return torch.stack([each.mean((1, 2, 3)) for each in maps]).sum(0) + squared.mean((1, 2, 3))
 
     def _features(self, images: Tensor) -> list[Tensor]:
         return perceptual.features(functional.interpolate(images, FRAME_PX, mode="area"))
 
 
 class TrustedWindow(Objective):
-    """The nose and mouth alone, under the photograph's own light, where `trust` is above 0."""
+    """The nose and mouth alone, under the photograph's own light, where `trust` is above 0.
+
+    There is no perceptual loss. Its kinks magnify a processor's rounding, and it finds no more.
+    """
 
     def __init__(self, model: FaceModel, targets: Tensor, trust: Tensor) -> None:
         self.trust, self.logs = trust, (targets + BLACK_LEVEL).log()
         self.contrast = contrast(targets, trust)
-        self.filler = local_mean(targets, trust, LIGHTING_PX)
         super().__init__(model, targets)
 
     def first_guess(self) -> Tensor:
@@ -89,9 +86,4 @@ class TrustedWindow(Objective):
         return (relative.square() + SMALL_ERROR**2).sqrt()
 
     def loss(self, images: Tensor) -> Tensor:
-        robust = (self.errors(images) * self.trust).mean((1, 2, 3))
-        return robust + PERCEPTUAL_WEIGHT * self._perceptual(images)
-
-    def _features(self, images: Tensor) -> list[Tensor]:
-        # Features look at their neighbours, so what is not trusted must not be in the picture.
-        return perceptual.features(self.filler.lerp(images, self.trust))
+        return (self.errors(images) * self.trust).mean((1, 2, 3))

@@ -23,7 +23,7 @@ PLANS: dict[Preset, Plan] = {
         # Larger steps overshoot, which magnifies differences in rounding.
         inversion=Inversion(steps=7, rate=0.052, prior=0.3, by_layer=True, momentum=0.5),
         adaptation=Adaptation(steps=2, rate=200),
-        min_explained=0.3,
+        min_explained=0.28,
     ),
     "paper": Plan(
         whole_face=True,

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from somascope_cleft.features.unet import WEIGHTS
 from somascope_cleft.generators.registry import FaceModel
+from somascope_cleft.screening.atypical_pixels import SCREENER_WEIGHTS
 from somascope_cleft.vocabulary import (
     REGIONS,
     MapName,
@@ -23,7 +24,7 @@ from somascope_cleft.vocabulary import (
 from somascope_shared.model_folder import digest_of, models_folder, write_atomically
 
 STANDS_OUT_PERCENTILE = 95
-REVISION = 3
+REVISION = 4
 """Raise this with any change that moves scores. Stored references and calibrations then lapse."""
 MAPS: tuple[MapName, ...] = get_args(MapName)
 
@@ -86,7 +87,8 @@ def control_recipes(preset: Preset) -> list[Recipe]:
 
 def method_of(model: FaceModel, preset: Preset) -> str:
     """Names all that a score depends on. Scores are comparable only when this is equal."""
-    ours = "".join(digest_of(path) for path in sorted(WEIGHTS.glob("*.safetensors")))
+    unused = {SCREENER_WEIGHTS} if preset == "paper" else set()
+    ours = "".join(digest_of(path) for path in sorted({*WEIGHTS.glob("*.safetensors")} - unused))
     return (
         f"{preset}-{REVISION}-{model.digest[:12]}-{hashlib.sha256(ours.encode()).hexdigest()[:12]}"
     )

@@ -31,6 +31,15 @@ def test_a_cut_takes_the_pixels_that_its_view_names():
     assert (photo.cut(View(8 + 6j, 8, mirrored=True), 8) == square[:, ::-1]).all()
 
 
+@pytest.mark.parametrize("view", [View(40 + 30j, 20 + 9j), View(3 + 57j, 30j), View(79, -25 - 25j)])
+def test_an_unrounded_cut_is_the_same_picture_and_follows_its_view_smoothly(view):
+    photo = Photo(np.random.default_rng(0).integers(0, 255, (60, 80, 3), np.uint8))
+    cut, nudged = photo.unrounded(view, 32), View(view.centre + 1e-4, view.across)
+
+    assert abs(cut - photo.cut(view, 32, cv2.BORDER_REFLECT)).max() < 0.6
+    assert 0 < abs(cut - photo.unrounded(nudged, 32)).max() < 0.05
+
+
 def test_a_generated_face_is_already_in_the_frame(typical):
     face = locate_face(typical, by_eyes=True)
     centre = 4 * complex(128 - PORTRAIT.left, 128 - PORTRAIT.top)
@@ -84,6 +93,17 @@ def test_of_two_faces_a_landmark_chooses_one(typical, face):
 
     assert refusal_of(pair).code == "several_faces"
     assert abs(chosen.frame.centre - face.frame.centre - width) < 8
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_face_seen_upside_down_on_the_brow_is_no_second_person(typical, face, monkeypatch, order):
+    (real,) = locating.find_faces(Photo(typical))
+    eyes = real.pair(33, 263).mean(0)
+    turned = ((each - eyes) * [-0.6, -0.6, 0.6] + eyes for each in (real.direct, real.mirrored))
+    meshes = [real, FaceMesh(*turned)][::order]
+    monkeypatch.setattr(locating, "find_faces", lambda _: meshes)
+
+    assert locate_face(typical).frame == face.frame
 
 
 @pytest.mark.parametrize("noise", [0, 12])

@@ -44,7 +44,7 @@ def example(source: Source, rng: Rng) -> tuple[Pixels, Pixels, Pixels]:
         if covered:
             _cover_mouth(canvas, rng)
         view = camera.view_of(canvas, error_px, rng)
-        window = Photo(canvas.picture()).averaged(view, WINDOW_PX)
+        window = Photo(canvas.picture()).averaged(view, WINDOW_PX).round().astype(np.uint8)
         seen = camera.partly_seen(canvas, view, rng)
         points = view.from_photo([canvas.points[name] for name in NAMES])
     window = camera.photographed(window, camera.random_light(rng), rng)
@@ -90,7 +90,7 @@ def _something_else(source: Source, rng: Rng) -> tuple[Picture, Mask]:
     if abs(anywhere - mouth.centre) > 0.6 * abs(mouth.across) and rng.random() < 0.65:
         centre, across = anywhere, across * np.exp(complex(-rng.random(), rng.uniform(0, 7)))
     view = View(centre, complex(across))
-    window = photo.averaged(view, WINDOW_PX)
+    window = photo.averaged(view, WINDOW_PX).round().astype(np.uint8)
     if rng.random() < 0.08:
         noise = Canvas(window, {}, 1).mottle(rng, rng.uniform(1, 15))[..., None]
         window = (rng.uniform(0, 255, 3) + rng.uniform(0, 70) * noise).clip(0, 255).astype(np.uint8)

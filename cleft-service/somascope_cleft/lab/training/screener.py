@@ -37,8 +37,8 @@ TOGETHER = (
     "scar", "cleft",
 )  # fmt: skip
 """What a cleft and its repair bring with them, in the order of drawing: shapes before colours."""
-ALONE = (*KINDS, "scar", "scar", "scar", "cleft", "flat_nostril", "flat_nostril", "wide_corner")
-MARKED = {"mole": 0.25, "wet_lip": 0.15, "runny_nose": 0.12}
+ALONE = (*KINDS, *4 * ["scar"], "cleft", "flat_nostril", "wide_corner", "lip_pits")
+MARKED = {"mole": 0.28, "wet_lip": 0.3, "runny_nose": 0.15}
 FAINT, PLAIN = 0.025, 0.1
 """Relative changes of colour between which a pixel's label rises from 0 to 1."""
 VISIBLE_PIXELS = 4
