@@ -2,6 +2,7 @@ import math
 import os
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import Future
 
 import pytest
@@ -11,12 +12,13 @@ from somascope_shared.gpu_checking import Check, Side, _judge
 SOUND = Side([1.0, 2.0], True, 0.1, "cuda", "")
 
 
-def test_every_check_runs_without_the_server_or_any_weights(tmp_path):
+def test_every_check_runs_from_a_bare_clone_without_the_server_or_any_weights(tmp_path):
     for name in ("pydantic", "platformdirs", "huggingface_hub"):
         (tmp_path / f"{name}.py").write_text("raise ImportError")
+    libraries = os.pathsep.join([str(tmp_path), sysconfig.get_path("purelib")])
     run = subprocess.run(
-        [sys.executable, "-m", "benchmarks.gpu", "--size=tiny", "--device=cpu"],
-        env=os.environ | {"PYTHONPATH": str(tmp_path), "SOMASCOPE_MODELS_DIR": ""},
+        [sys.executable, "-Sm", "benchmarks.gpu", "--size=tiny", "--device=cpu"],
+        env=os.environ | {"PYTHONPATH": libraries, "SOMASCOPE_MODELS_DIR": ""},
         capture_output=True,
         text=True,
     )
