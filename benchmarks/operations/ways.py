@@ -62,8 +62,12 @@ class Caller:
 
     def command_line(self, call: Call) -> Timed:
         arguments = {name: [value] for name, value in call.ids.items()} | dict(call.files)
-        words = [word for each in self.entry["inputs"] for word in arguments.get(each["name"], ())]
-        words += [f"--{name.replace('_', '-')}={text}" for name, text in _texts(call).items()]
+        words = [
+            word if each["required"] else _option(each["name"], word)
+            for each in self.entry["inputs"]
+            for word in arguments.get(each["name"], ())
+        ]
+        words += [_option(name, text) for name, text in _texts(call).items()]
         return partial(
             subprocess.run,
             [*SOMASCOPE, *self.command, *words, "--json"],
@@ -83,6 +87,10 @@ class Caller:
             "content": body.read_bytes(),
             "headers": {"content-type": ARRAY_BODY},
         }
+
+
+def _option(name: str, value: object) -> str:
+    return f"--{name.replace('_', '-')}={value}"
 
 
 def _texts(call: Call) -> dict[str, str]:
