@@ -118,7 +118,7 @@ def _sheet_lines(file: IO[bytes]) -> Iterator[str]:
         book = python_calamine.CalamineWorkbook.from_filelike(file)
         shown = python_calamine.SheetTypeEnum.WorkSheet, python_calamine.SheetVisibleEnum.Visible
         name = next(each.name for each in book.sheets_metadata if (each.typ, each.visible) == shown)
-        rows = _with_merged_numbers(book.get_sheet_by_name(name))
+        rows = _with_merged_numbers(book.get_sheet_by_name(name, load_merged_cells=True))
     except BaseException as error:
         # A damaged file can make the Rust reader panic, which is no ordinary exception.
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":

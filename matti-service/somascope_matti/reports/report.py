@@ -19,6 +19,8 @@ from somascope_matti.sensor.grid import PITCH_MM
 from somascope_shared import charts
 
 MOST_POINTS, MOST_OUTLINES = 4000, 30
+MARGINS = {"left": 0.055, "right": 1, "bottom": 0.06, "top": 0.92, "wspace": 0.2, "hspace": 0.2}
+"""Fixed, since matplotlib lays the whole page out twice to find them."""
 OTHERS = {"aid": "o", "hand": "*", "other_person": "s", "unexplained": "X"}
 # What each protocol is done for, and so what is shown with its reason even when it is null.
 CHIEF = {
@@ -38,10 +40,10 @@ INKS = {side: charts.ink(colour) for side, colour in COLOURS.items()}
 def draw_report(
     found: Outcomes, result: Assessment, marks: Sequence[tuple[float, str]] = ()
 ) -> Figure:
-    figure, analysis = Figure(figsize=(13, 8.5)), found.analysis
+    figure, analysis = Figure(figsize=(13, 8.5), layout="none"), found.analysis
     leans, sways = result.reach_area_mm2 is not None, result.sway_path_mm is not None
     layout = "PSM;LLM" if leans or sways else "PPM;LLM"
-    axes = figure.subplot_mosaic(layout, height_ratios=[2.2, 1])
+    axes = figure.subplot_mosaic(layout, height_ratios=[2.2, 1], gridspec_kw=MARGINS)
     _prints(axes["P"], analysis, result)
     if leans:
         _reach(axes["S"], found.limits)
@@ -154,3 +156,4 @@ def _loads(panel: Axes, analysis: Analysis, marks: Sequence[tuple[float, str]]) 
     panel.set_title("Load on each foot", loc="left")
     panel.set(xlabel="s", ylabel="% of body weight", ylim=(0, None))
     panel.margins(x=0)
+    panel.update_datalim([(times[0], 0), (times[-1], 0)])  # even if nobody stood there
