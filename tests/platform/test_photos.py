@@ -101,6 +101,7 @@ def test_transparent_parts_are_white_and_the_rest_unchanged():
     photo = read(saved(Image.fromarray(np.dstack([scene, alpha])), "PNG"))
     assert (photo[:10] == 255).all()
     assert (photo[10:] == scene[10:]).all()
+    assert photo.base is None  # or it would keep the room that alpha took
 
 
 @pytest.mark.parametrize("kind", FORMATS)

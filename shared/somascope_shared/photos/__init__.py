@@ -24,8 +24,10 @@ def read_photo(upload: Upload) -> NDArray[np.uint8]:
             image, stored = plain
             if image.mode == "RGB" and is_srgb(image):
                 return stored
-            room = stored.reshape(-1)  # each band is read before anything is written over it
-            return _as_shown(image, lambda top, end: Image.fromarray(stored[top:end]), room)
+            # Each band is read before anything is written over it, and alpha's room is given back.
+            _fill(stored.reshape(-1), image, lambda top, end: Image.fromarray(stored[top:end]))
+            stored.resize((image.height, image.width, 3), refcheck=False)
+            return stored
         image = decode(file, DeepPixels.as_shown)
         if image.mode.startswith(("I", "F")):
             raise Refusal(
@@ -33,13 +35,15 @@ def read_photo(upload: Upload) -> NDArray[np.uint8]:
                 "Its pixels are signed or 32-bit numbers, which have no fixed white level. "
                 "Save it with 8 or 16 bits a channel.",
             )
-        room = np.empty(3 * image.width * image.height, np.uint8)
-        return _as_shown(image, lambda top, end: image.crop((0, top, image.width, end)), room)
+        photo = np.empty((image.height, image.width, 3), np.uint8)
+        _fill(photo.reshape(-1), image, lambda top, end: image.crop((0, top, image.width, end)))
+        return photo
 
 
-def _as_shown(
-    image: Image.Image, band_of: Callable[[int, int], Image.Image], room: NDArray[np.uint8]
-) -> NDArray[np.uint8]:
+def _fill(
+    room: NDArray[np.uint8], image: Image.Image, band_of: Callable[[int, int], Image.Image]
+) -> None:
+    """From its start, with the image as it is shown."""
     photo = room[: 3 * image.width * image.height].reshape(image.height, image.width, 3)
     to_srgb, rows = conversion_to_srgb(image), max(1, BAND_PIXELS // image.width)
     for top in range(0, image.height, rows):
@@ -48,7 +52,6 @@ def _as_shown(
             white = Image.new("RGB", band.size, "white")
             colours = Image.composite(colours, white, band.convert("RGBA"))
         photo[top : top + rows] = np.asarray(colours)
-    return photo
 
 
 def open_image(upload: Upload) -> Image.Image:
