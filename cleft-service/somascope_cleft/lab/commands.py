@@ -48,9 +48,15 @@ def generators() -> None:
 @generator_option
 @preset_option
 @click.option("--listed", is_flag=True, help="Take the reference part of CONTROLS/faces.csv.")
+@click.option("--limit", type=click.IntRange(1), help="Take only the first so many photographs.")
 @click.option("--output", type=NEW_FILE, help="Write it here, and leave the installation as it is.")
 def reference(
-    controls: Path, generator: str, preset: Preset, listed: bool, output: Path | None
+    controls: Path,
+    generator: str,
+    preset: Preset,
+    listed: bool,
+    limit: int | None,
+    output: Path | None,
 ) -> None:
     """Base percentiles on the photographs of typical faces in the folder CONTROLS."""
     from somascope_cleft.appraisal import Appraiser, Sitting
@@ -65,7 +71,7 @@ def reference(
         paths = sorted(path for path in controls.rglob("[!.]*") if path.is_file())
     built, cohort = build_reference(
         Appraiser.load(generator, preset),
-        list(map(str, paths)),
+        list(map(str, paths[:limit])),
         lambda name: Sitting(read_file(Path(name))),
         Run(),
     )

@@ -55,6 +55,8 @@ def test_a_registered_generator_has_percentiles_once_it_has_controls(
 
     monkeypatch.setattr(cohorts, "MIN_CONTROLS", 1)
     assert "notes.txt" in run("reference", folder, "--generator", "tiny").output
+    limited = run("reference", folder, "--generator", "tiny", "--limit", 1).output
+    assert limited.startswith("Wrote the scores of 1 controls")
     assert score().percentile == 100
     assert score(preset="paper", map="ssim").percentile is None
 
