@@ -36,8 +36,8 @@ from somascope_cleft.vocabulary import (
     Side,
     preset_recipe,
 )
+from somascope_shared.arrays import Picture
 from somascope_shared.errors import Refusal
-from somascope_shared.pictures import Picture
 
 Item = TypeVar("Item")
 

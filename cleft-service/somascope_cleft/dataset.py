@@ -8,8 +8,8 @@ from typing import Literal
 
 import numpy as np
 
+from somascope_shared.arrays import Picture
 from somascope_shared.photos import read_photo
-from somascope_shared.pictures import Picture
 from somascope_shared.uploads import Upload
 
 Part = Literal["training", "reference", "test"]

@@ -13,6 +13,8 @@ Complexes = NDArray[np.complex128]
 """Points of the plane as x + iy, in which turning and scaling are one multiplication."""
 Pixels = NDArray[Any]
 """(rows, columns) or (rows, columns, channels), of whichever type the source gave."""
+Picture = NDArray[np.uint8]
+"""(rows, columns, 3) RGB."""
 
 
 def encode_npy(array: NDArray[Any]) -> bytes:

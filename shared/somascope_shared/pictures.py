@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from isal import isal_zlib
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-Picture = NDArray[np.uint8]
-"""(rows, columns, 3) RGB."""
+from somascope_shared.arrays import Picture
+
 Colour = tuple[int, int, int]
 
 # The Okabe-Ito palette, whose colours stay distinct for colour-blind readers.

@@ -2,23 +2,34 @@ import math
 import os
 import subprocess
 import sys
-import sysconfig
 from concurrent.futures import Future
+from importlib import metadata
 
 import pytest
+from packaging.requirements import Requirement
 
 from somascope_shared.gpu_checking import Check, Side, _judge
 
+LIBRARIES = ("torch", "safetensors", "scipy", "numba", "opencv-python-headless", "onnxruntime")
 SOUND = Side([1.0, 2.0], True, 0.1, "cuda", "")
 
 
-def test_every_check_runs_from_a_bare_clone_without_the_server_or_any_weights(tmp_path):
-    for name in ("pydantic", "platformdirs", "huggingface_hub"):
-        (tmp_path / f"{name}.py").write_text("raise ImportError")
-    libraries = os.pathsep.join([str(tmp_path), sysconfig.get_path("purelib")])
+def link_with_its_needs(name, folder):
+    package = metadata.distribution(name)
+    for top in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
+        if not (folder / top).exists():
+            (folder / top).symlink_to(package.locate_file(top))
+    for need in map(Requirement, package.requires or ()):
+        if not need.marker or need.marker.evaluate({"extra": ""}):
+            link_with_its_needs(need.name, folder)
+
+
+def test_every_check_runs_from_a_bare_clone_with_these_libraries_and_no_weights(tmp_path):
+    for name in LIBRARIES:
+        link_with_its_needs(name, tmp_path)
     run = subprocess.run(
         [sys.executable, "-Sm", "benchmarks.gpu", "--size=tiny", "--device=cpu"],
-        env=os.environ | {"PYTHONPATH": libraries, "SOMASCOPE_MODELS_DIR": ""},
+        env=os.environ | {"PYTHONPATH": str(tmp_path), "SOMASCOPE_MODELS_DIR": ""},
         capture_output=True,
         text=True,
     )

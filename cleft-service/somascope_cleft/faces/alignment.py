@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from somascope_cleft.faces.landmarks import Landmarks
 from somascope_cleft.faces.views import MIDDLE, Photo, View
 from somascope_cleft.window import FRAME_PX, Window
-from somascope_shared.arrays import Complexes, Floats
-from somascope_shared.pictures import Picture
+from somascope_shared.arrays import Complexes, Floats, Picture
 
 WHOLE_FACE_TEMPLATE: Landmarks = {
     "right_eye": 96.2 + 122j,

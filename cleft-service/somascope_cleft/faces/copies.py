@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image
 
-from somascope_shared.pictures import Picture
+from somascope_shared.arrays import Picture
 
 
 def mirrored(pixels: Picture) -> Picture:

@@ -12,8 +12,8 @@ from somascope_cleft.faces.pointing import search_crop, settle, sight
 from somascope_cleft.faces.quality import check_detail, check_pose, check_uncovered
 from somascope_cleft.faces.views import Photo, Polygon
 from somascope_cleft.window import Window
+from somascope_shared.arrays import Picture
 from somascope_shared.errors import Refusal
-from somascope_shared.pictures import Picture
 
 ESSENTIAL = ("right_ala", "left_ala", "right_mouth_corner", "left_mouth_corner")
 EYES = ("right_eye", "left_eye")

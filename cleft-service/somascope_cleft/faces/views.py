@@ -12,8 +12,7 @@ import numpy as np
 from cv2.typing import MatLike
 from numpy.typing import ArrayLike
 
-from somascope_shared.arrays import Complexes, Floats, Mask
-from somascope_shared.pictures import Picture
+from somascope_shared.arrays import Complexes, Floats, Mask, Picture
 
 MIDDLE = 0.5 + 0.5j
 BLACK, WHITE = 8, 247

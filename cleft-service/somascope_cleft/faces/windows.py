@@ -10,8 +10,7 @@ from torch import Tensor
 from somascope_cleft.faces.alignment import NOSE_AND_LIPS_TEMPLATE, AlignedFace
 from somascope_cleft.faces.landmarks import Landmarks
 from somascope_cleft.window import NOSE_AND_MOUTH, WINDOW_CORNER, WINDOW_PX
-from somascope_shared.arrays import Floats, Mask
-from somascope_shared.pictures import Picture
+from somascope_shared.arrays import Floats, Mask, Picture
 
 SILL_PX = 1.5
 """The nose reaches this far below its base, to take in the floor of the nostril."""

@@ -11,8 +11,8 @@ from somascope_cleft.appraisal import Appraisal
 from somascope_cleft.faces.views import View
 from somascope_cleft.features.outlines import NOSE_AND_LIPS, inside
 from somascope_cleft.window import FRAME_PX, NOSE_AND_MOUTH, WHOLE_FACE
-from somascope_shared.arrays import Floats
-from somascope_shared.pictures import GREEN, SKY, Picture, captioned, side_by_side
+from somascope_shared.arrays import Floats, Picture
+from somascope_shared.pictures import GREEN, SKY, captioned, side_by_side
 
 PORTRAIT_PX, TILE_PX = 512, 240
 MAX_PHOTO_PX = 1600

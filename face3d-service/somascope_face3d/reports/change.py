@@ -12,8 +12,8 @@ from somascope_face3d.reports.pictures import LIGHT, UNMEASURED
 from somascope_face3d.schemas.change import RegionChange
 from somascope_face3d.surface.geometry import Pose, rasterise
 from somascope_shared import pictures
-from somascope_shared.arrays import Floats, Indices, Mask
-from somascope_shared.pictures import BLUE, GREEN, INK, ORANGE, PAPER, SKY, VERMILION, Picture
+from somascope_shared.arrays import Floats, Indices, Mask, Picture
+from somascope_shared.pictures import BLUE, GREEN, INK, ORANGE, PAPER, SKY, VERMILION
 
 UNCHANGED = (228, 228, 228)
 RAMP = np.array([BLUE, SKY, UNCHANGED, ORANGE, VERMILION], np.float32)

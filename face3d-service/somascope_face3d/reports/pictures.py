@@ -9,8 +9,8 @@ from somascope_face3d.comparison.evidence import Comparison
 from somascope_face3d.surface.grid import PITCH_MM, Grid, to_nodes
 from somascope_face3d.surface.model import LANDMARKS
 from somascope_shared import pictures
-from somascope_shared.arrays import Floats
-from somascope_shared.pictures import BLUE, GREEN, ORANGE, PAPER, VERMILION, Colour, Picture
+from somascope_shared.arrays import Floats, Picture
+from somascope_shared.pictures import BLUE, GREEN, ORANGE, PAPER, VERMILION, Colour
 
 ZOOM = 6
 FULL_GAP_MM = 5

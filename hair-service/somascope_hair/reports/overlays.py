@@ -15,8 +15,8 @@ from somascope_hair.reports.canvas import Canvas
 from somascope_hair.schemas.results import DetectResult, Hair, TrackedHair
 from somascope_hair.vocabulary import Fate
 from somascope_shared import pictures
-from somascope_shared.arrays import Floats
-from somascope_shared.pictures import Colour, Picture, captioned, side_by_side
+from somascope_shared.arrays import Floats, Picture
+from somascope_shared.pictures import Colour, captioned, side_by_side
 
 FATE_COLOURS: dict[Fate, Colour] = {
     "cut": pictures.GREEN,

@@ -11,8 +11,8 @@ from somascope_matti.feet.finding import Sighting
 from somascope_matti.reports.outlines import COLOURS, outline_mm
 from somascope_matti.sensor.grid import PITCH_MM, Frame, Point, moved
 from somascope_shared import pictures
-from somascope_shared.arrays import Floats
-from somascope_shared.pictures import Colour, Picture
+from somascope_shared.arrays import Floats, Picture
+from somascope_shared.pictures import Colour
 
 DEAD_LINE: Colour = (250, 236, 170)
 MOST_FRAMES = 12

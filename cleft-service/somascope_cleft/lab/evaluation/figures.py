@@ -19,8 +19,8 @@ from somascope_cleft.lab.simulation.rehearsals import REHEARSALS
 from somascope_cleft.scoring.reference import STANDS_OUT_PERCENTILE
 from somascope_cleft.scoring.scores import anomaly_of, misfit_heat
 from somascope_cleft.vocabulary import Side, preset_recipe
+from somascope_shared.arrays import Picture
 from somascope_shared.errors import Refusal
-from somascope_shared.pictures import Picture
 from somascope_shared.roc import Roc
 
 Figures = Iterator[tuple[str, object]]

@@ -16,7 +16,7 @@ from somascope_cleft.lab.simulation.canvas import Canvas, Rng
 from somascope_cleft.lab.simulation.faces import canvas_of
 from somascope_cleft.lab.simulation.harmless import HARMLESS
 from somascope_cleft.vocabulary import Side
-from somascope_shared.pictures import Picture
+from somascope_shared.arrays import Picture
 
 SEVERITIES = (0.3, 0.6, 0.9)
 SIDES: tuple[Side, ...] = ("left", "right")

@@ -8,8 +8,7 @@ from somascope_cleft.faces.landmarks import partner
 from somascope_cleft.faces.views import Photo, View
 from somascope_cleft.lab.simulation.canvas import Canvas, Rng
 from somascope_cleft.window import NOSE_AND_MOUTH, WINDOW_PX
-from somascope_shared.arrays import Floats, Mask
-from somascope_shared.pictures import Picture
+from somascope_shared.arrays import Floats, Mask, Picture
 
 
 def canvas_around(

@@ -11,8 +11,7 @@ import cv2
 import numpy as np
 
 from somascope_cleft.faces.landmarks import Landmarks
-from somascope_shared.arrays import Floats
-from somascope_shared.pictures import Picture
+from somascope_shared.arrays import Floats, Picture
 
 Rng = np.random.Generator
 Edge = Literal["upper_lip_top", "upper_lip_bottom", "lower_lip_top", "lower_lip_bottom"]

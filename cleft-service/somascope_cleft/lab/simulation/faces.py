@@ -12,8 +12,8 @@ from somascope_cleft.lab.simulation.anomalies import KINDS, draw_anomaly
 from somascope_cleft.lab.simulation.canvas import Canvas
 from somascope_cleft.vocabulary import Side
 from somascope_cleft.window import FRAME_PX, Window
+from somascope_shared.arrays import Picture
 from somascope_shared.errors import Refusal
-from somascope_shared.pictures import Picture
 
 PORTRAIT = Window(top=32, left=40, bottom=248, right=216)
 

@@ -14,9 +14,8 @@ from somascope_cleft.lab.parallel import each_in_parallel
 from somascope_cleft.lab.simulation.canvas import Rng
 from somascope_cleft.lab.training.orthogonal import Orthogonal
 from somascope_cleft.lab.training.sources import Source
-from somascope_shared.arrays import Mask, Pixels
+from somascope_shared.arrays import Mask, Picture, Pixels
 from somascope_shared.compute import torch_device
-from somascope_shared.pictures import Picture
 
 Network = TypeVar("Network", bound=nn.Module)
 BATCH = 12

@@ -17,8 +17,7 @@ from somascope_cleft.lab.simulation.scribbles import draw_scribble
 from somascope_cleft.lab.training.loop import begun, train, with_seen
 from somascope_cleft.lab.training.sources import Source
 from somascope_cleft.window import NOSE_AND_MOUTH, WINDOW_PX
-from somascope_shared.arrays import Mask, Pixels
-from somascope_shared.pictures import Picture
+from somascope_shared.arrays import Mask, Picture, Pixels
 
 VERDICT_SHARES = (0.78, 0.08, 0.14)
 FRAMING_ERRORS_PX = (1.5, 1.5, 4, 11)

@@ -16,7 +16,7 @@ from somascope_cleft.generators.registry import load_model
 from somascope_cleft.lab.parallel import each_in_parallel
 from somascope_cleft.lab.simulation.faces import generated_face
 from somascope_cleft.window import NOSE_AND_MOUTH
-from somascope_shared.pictures import Picture
+from somascope_shared.arrays import Picture
 
 FIRST_SEED = 1000  # lower seeds are left to tests and the demo
 GENERATED_WINDOW, GENERATED_SCALE = NOSE_AND_MOUTH.grown(8), 1.5
