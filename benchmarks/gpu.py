@@ -31,9 +31,13 @@ def main() -> int:
 def _row(outcome: Outcome) -> str:
     check, ours, theirs = outcome.check, outcome.device_s, outcome.processor_s
     limits = ("" if x is None else f"{x:.2g}" for x in (outcome.difference, check.tolerance))
-    times = (f"{1000 * seconds:,.4g} ms" if seconds else "" for seconds in (ours, theirs))
+    times = (_spelt(seconds) if seconds else "" for seconds in (ours, theirs))
     against = (check.cores, f"{theirs / ours:.1f}x") if ours and theirs else ("", "")
     return ROW.format(outcome.state, check.name, *limits, *times, *against, outcome.remark).rstrip()
+
+
+def _spelt(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
 
 
 if __name__ == "__main__":

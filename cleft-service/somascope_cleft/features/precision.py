@@ -1,4 +1,4 @@
-"""How the networks run: on one thread, so that sums keep their order."""
+"""How the networks round: the order of their sums, and the bits that a GPU keeps."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,3 +18,16 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+@contextmanager
+def tensor_cores() -> Iterator[None]:
+    """Lets a GPU's convolutions round their inputs to 10 bits, as StyleGAN2's own training does.
+
+    In whole float32, the only repeatable gradients that cuDNN has take four times as long.
+    """
+    allowed, torch.backends.cudnn.allow_tf32 = torch.backends.cudnn.allow_tf32, True
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.allow_tf32 = allowed

@@ -11,6 +11,7 @@ from torch.nn import functional
 from somascope_cleft.faces.alignment import AlignedFace
 from somascope_cleft.faces.windows import Windows, as_images
 from somascope_cleft.features.outlines import NOSE_AND_LIPS, inside
+from somascope_cleft.features.precision import tensor_cores
 from somascope_cleft.fitting.adaptation import adapt_convolutions, adapt_head
 from somascope_cleft.fitting.inversion import invert
 from somascope_cleft.fitting.objectives import TrustedWindow, WholeFace
@@ -89,6 +90,7 @@ def reconstruct_windows(
 
 
 @keeping_large_arrays()
+@tensor_cores()
 def reconstruct_whole(
     faces: Sequence[AlignedFace],
     windows: Windows,

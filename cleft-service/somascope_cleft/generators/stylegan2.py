@@ -46,7 +46,9 @@ class StyleGAN2(Generator):
     def _layer(self, name: str, x: Tensor, w: Tensor, held: Window, wanted: Window) -> Tensor:
         """A modulated convolution, which for `conv0` also doubles the resolution."""
         weight, style = self.weights[f"{name}.weight"], self._linear(f"{name}.style", w)
-        x = (x * style[:, :, None, None]).contiguous(memory_format=torch.channels_last)
+        # With channels last, a processor convolves faster and a GPU filters far slower.
+        layout = torch.contiguous_format if x.is_cuda else torch.channels_last
+        x = (x * style[:, :, None, None]).contiguous(memory_format=layout)
         if name.endswith("conv0"):
             x = functional.conv_transpose2d(x, weight.transpose(0, 1), stride=2)
             top, left, bottom, right = held.rescaled(1, 2)
@@ -58,12 +60,16 @@ class StyleGAN2(Generator):
         energy = style.square() @ weight.square().sum((2, 3)).T
         x = x * (energy + 1e-8).rsqrt()[:, :, None, None]
         x = self._activate(name, x + self.weights[f"{name}.bias"][:, None, None], wanted)
-        return (x * GAIN).clamp(-self.limit, self.limit)
+        return self._limited(x * GAIN)
 
     def _to_rgb(self, name: str, x: Tensor, w: Tensor) -> Tensor:
         x = x * self._linear(f"{name}.style", w)[:, :, None, None]
         x = functional.conv2d(x, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
-        return x.clamp(-self.limit, self.limit)
+        return self._limited(x)
+
+    def _limited(self, x: Tensor) -> Tensor:
+        """`clamp`, whose own gradient takes four passes over the features."""
+        return functional.hardtanh(x, -self.limit, self.limit)
 
 
 def _filter(x: Tensor) -> Tensor:
