@@ -53,7 +53,9 @@ class WholeFace(Objective):
         return torch.stack([each.mean((1, 2, 3)) for each in maps]).sum(0) + squared.mean((1, 2, 3))
 
     def _features(self, images: Tensor) -> list[Tensor]:
-        return perceptual.features(functional.interpolate(images, FRAME_PX, mode="area"))
+        # Both enlarge alike, but a GPU would then add the gradients of `area` in any order.
+        mode = "nearest" if images.shape[-1] < FRAME_PX else "area"
+        return perceptual.features(functional.interpolate(images, FRAME_PX, mode=mode))
 
 
 class TrustedWindow(Objective):

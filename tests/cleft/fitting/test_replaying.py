@@ -1,4 +1,4 @@
-"""A CUDA graph cannot record a value that passes between Python and the GPU."""
+"""What a step of a fit must avoid, for a GPU to record it and to repeat it exactly."""
 
 from dataclasses import replace
 
@@ -19,6 +19,8 @@ from somascope_cleft.screening.atypical_pixels import Screening
 from somascope_shared.compute import torch_device
 
 CROSSINGS = {"lift_fresh", "_local_scalar_dense", "nonzero", "_linalg_check_errors"}
+"""A CUDA graph cannot record a value that passes between Python and the GPU."""
+RACE = "gradients of overlapping cells, which a GPU adds in any order"
 
 
 class Operations(TorchDispatchMode):
@@ -27,7 +29,13 @@ class Operations(TorchDispatchMode):
         self.names = set()
 
     def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
-        self.names.add(operation.overloadpacket.__name__)
+        name = operation.overloadpacket.__name__
+        self.names.add(name)
+        if (
+            name == "_adaptive_avg_pool2d_backward"
+            and arguments[1].shape[3] % arguments[0].shape[3]
+        ):
+            self.names.add(RACE)
         return operation(*arguments, **keywords or {})
 
 
@@ -44,14 +52,14 @@ def test_reading_and_sending_a_value_are_both_seen():
         (lambda: stand_ins.random_stylegan2(32, 8), "paper"),
     ],
 )
-def test_every_step_of_a_fit_can_be_recorded(monkeypatch, make, preset):
+def test_every_step_of_a_fit_can_be_recorded_and_repeated(monkeypatch, make, preset):
     recorded = []
 
     def replayed(step, times, device):
         first = step()
         with Operations() as seen:
             assert torch.equal(step(), first)
-        recorded.append(seen.names & CROSSINGS)
+        recorded.append(seen.names & {*CROSSINGS, RACE})
         return step
 
     for module in (inversion, adaptation):
