@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+from somascope_cleft.appraisal import Appraiser
 from somascope_cleft.faces.copies import mirrored
 from somascope_cleft.faces.locating import locate_face
 from somascope_cleft.fitting.checks import check_fit
@@ -138,6 +139,17 @@ def test_rounding_as_another_processor_would_barely_moves_a_score(
     again = appraiser.appraise(first.face.photo.pixels)
 
     assert again.anomaly == pytest.approx(first.anomaly, abs=0.05)
+
+
+def test_the_published_method_has_a_reference_of_its_own(appraiser, cleft, monkeypatch):
+    plan = PLANS["paper"]
+    begun = {name: replace(getattr(plan, name), steps=1) for name in ("inversion", "adaptation")}
+    monkeypatch.setitem(PLANS, "paper", replace(plan, min_explained=-np.inf, **begun))
+    published = Appraiser.load(preset="paper")
+    assert published.typical.scores[-1] < appraiser.typical.scores[0]
+    unfinished = published.appraise(cleft)
+    assert min(unfinished.percentile, unfinished.regions["upper_lip"].percentile) > 95
+    assert unfinished.side is not None
 
 
 def test_a_covered_mouth_is_not_scored(appraiser, typical):
