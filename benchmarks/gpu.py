@@ -1,7 +1,7 @@
 """Checks every CUDA path against the processor's result, and times both.
 
-It needs the algorithms' libraries and none of the server's, and no network. Weights that are not
-in the models folder are replaced by random ones.
+It needs only torch, safetensors, numpy, scipy, numba, OpenCV and ONNX Runtime, and no network.
+Weights that are not in the models folder are replaced by random ones.
 """
 
 import argparse
