@@ -40,7 +40,8 @@ INKS = {side: charts.ink(colour) for side, colour in COLOURS.items()}
 def draw_report(
     found: Outcomes, result: Assessment, marks: Sequence[tuple[float, str]] = ()
 ) -> Figure:
-    figure, analysis = Figure(figsize=(13, 8.5), layout="none"), found.analysis
+    figure = Figure(figsize=(13, 8.5), layout="none")  # type: ignore[arg-type]  # the stubs lack it
+    analysis = found.analysis
     leans, sways = result.reach_area_mm2 is not None, result.sway_path_mm is not None
     layout = "PSM;LLM" if leans or sways else "PPM;LLM"
     axes = figure.subplot_mosaic(layout, height_ratios=[2.2, 1], gridspec_kw=MARGINS)
