@@ -33,7 +33,7 @@ def console(browser, url, key, width=1360):
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("request", lambda request: url in request.url or faults.append(request.url))
     page.goto(url)
-    page.get_by_label("Key").fill(key)
+    page.get_by_label("Key", exact=True).fill(key)
     page.keyboard.press("Enter")
     expect(page.get_by_role("navigation", name="Sections")).to_be_visible()
     yield page

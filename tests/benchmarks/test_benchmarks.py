@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from benchmarks.measuring import cost_here
 from benchmarks.operations import cases
 from benchmarks.reporting import Target, verdicts
 from somascope_shared.operations import SAMPLES, SERVICE_NAMES, load_service
@@ -39,9 +38,14 @@ def test_a_missed_target_is_printed_as_missed(capsys):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_peak_memory_is_that_of_the_work_and_not_of_earlier_work():
-    large, small = (cost_here(lambda size=size: b"x" * size) for size in (100_000_000, 1))
+    """In a new process, since this one may hold enough freed memory to do the work in."""
+    script = (
+        "from benchmarks.measuring import cost_here\n"
+        "for size in (100_000_000, 1): print(cost_here(lambda: b'x' * size).peak_mb)"
+    )
+    large, small = map(float, subprocess.check_output([sys.executable, "-c", script]).split())
 
-    assert large.peak_mb - small.peak_mb == pytest.approx(100, abs=10)
+    assert large - small == pytest.approx(100, abs=10)
 
 
 def test_evaluating_names_the_missing_data_before_it_runs_anything(tmp_path):

@@ -159,6 +159,6 @@ def test_a_viewer_is_offered_no_change_and_is_told_when_their_key_ends(
         expect(page.get_by_role("button", name=re.compile("Delete|Edit|File in"))).to_have_count(0)
         visit(page, "Jobs")
         suite.api.delete(f"/v1/keys/{key['id']}").raise_for_status()
-        expect(page.get_by_label("Key")).to_be_visible()
+        expect(page.get_by_label("Key", exact=True)).to_be_visible()
         expect(page.get_by_role("alert")).to_contain_text("key")
         accessible(page)
