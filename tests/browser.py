@@ -69,7 +69,12 @@ def turn_to(page, address):
 
 def visit(page, *links):
     for name in links:
-        page.get_by_role("navigation").get_by_role("link", name=name, exact=True).last.click()
+        link = page.get_by_role("navigation").get_by_role("link", name=name, exact=True).last
+        leads_elsewhere = link.evaluate("link => link.href !== location.href")
+        left = page.locator("main").element_handle()
+        link.click()
+        if leads_elsewhere:  # a record's page marks its list's link as current too
+            left.wait_for_element_state("hidden")
         expect(page.locator("[aria-current]", has_text=name).last).to_be_visible()
         settle(page)
 
