@@ -189,10 +189,21 @@ class Account:
 
     @cached_property
     def hides_steps(self) -> bool:
-        """Whether much of the load was as large as a foot, and could not be explained."""
+        """Whether much of the load was as large as a foot, and may have been the subject's."""
         loose = (x for kind, x in self.others if kind == "unexplained")
         large = sum(x.load.sum() for x in loose if x.typical[loads.SPREAD] > LARGE_MM)
+        large += sum(x.load.sum() for x in self._stand_ins())
         return bool(large > LOST_SHARE * self.total.sum())
+
+    def _stand_ins(self) -> Iterator[Contact]:
+        """Feet put down as someone else's, which bear the weight that the subject then lacks."""
+        borne, there = self.total + self.load_of("aid", "hand"), self.total > 0
+        alone = borne[there & (self.load_of("other_person") == 0)]
+        for kind, x in self.others:
+            if kind == "other_person" and len(alone) and (both := there[x.frames]).any():
+                lacking = np.median(alone) - np.median(borne[x.frames][both])
+                if lacking > np.median(x.load[both]) / 2:
+                    yield x
 
     @cached_property
     def is_crowded(self) -> bool:

@@ -2,19 +2,20 @@
 
 import itertools
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
 
 from somascope_matti.analysis.account import Account, Need, Unmet
-from somascope_matti.analysis.doubt import EVENED_ERROR, check_bridging, trusted
-from somascope_matti.analysis.evening import Evened, evened
+from somascope_matti.analysis.doubt import EVENED_ERROR, Unread, check_movement, trusted, unread_in
+from somascope_matti.analysis.evening import Evened, by_weight, evened
 from somascope_matti.analysis.footfalls import Contact
 from somascope_matti.analysis.sway import Sway, measure_sway
 from somascope_matti.feet.loads import CLEAR_MM
 from somascope_matti.sensor.grid import edge_distance_mm, moved, turn
-from somascope_shared.arrays import Floats
+from somascope_shared.arrays import Floats, Indices
 
 STANDING_S = 2.0  # a foot that is down for longer is not taking an ordinary step
 LEAST_SINGLE_LEG_S = 0.8  # the other foot swings through an ordinary step in less
@@ -71,7 +72,7 @@ def left_weight_share(account: Account) -> float:
         bearing = load > LIFTED_SHARE * np.quantile(load, 0.8, axis=0)
         upright, (left, right) = account.upright.holds[frames] & bearing.all(axis=1), load.T
         if upright.all():
-            shares.append(_evened(account, frames).left_share)
+            shares.append(_evened(account, frames, unread_in(account, np.r_[frames])).left_share)
         else:
             shares.append(left[upright] / (left + right)[upright])
         spans.append(np.gradient(times[frames])[upright])
@@ -79,7 +80,22 @@ def left_weight_share(account: Account) -> float:
     if not sum(map(len, spans)):
         raise Unmet(account.upright.otherwise)
     share = float(np.average(np.hstack(shares), weights=np.hstack(spans)))
-    return trusted(account, np.hstack(used), share, EVENED_ERROR)
+    unread = unread_in(account, np.hstack(used))
+    with suppress(Unmet):
+        share = _by_single_leg(account, np.hstack(used), share, unread)
+    return trusted(share, unread, EVENED_ERROR)
+
+
+def _by_single_leg(account: Account, frames: Indices, left: float, unread: Unread) -> float:
+    """The left share in these frames, corrected by the longest stand of either foot alone."""
+    alone = _settled(account, max(single_leg_stands(account), key=account.recording.seconds))
+    slot = int(account.down[alone.start].argmax())
+    in_place = account.down[frames, slot] == account.down[alone.start, slot]
+    if not (in_place & account.unsupported.holds[frames]).all():
+        return left
+    own, weight = account.load[frames, slot].mean(), np.median(account.total[alone])
+    share = by_weight(abs(slot - left), float(own / weight), unread.bridged_in_all)
+    return abs(slot - share)
 
 
 def single_leg_stands(account: Account) -> list[slice]:
@@ -123,8 +139,7 @@ def quiet_stands(account: Account, quiet: Need, feet: tuple[int, ...] = (2, 1)) 
 def sway_in(account: Account, frames: slice) -> Sway:
     if not _shows_sway(account, frames):
         raise Unmet(NEVER_STILL)
-    check_bridging(account, frames)
-    sway = measure_sway(account.recording.times_s[frames], _evened(account, frames).cop_mm)
+    sway = measure_sway(account.recording.times_s[frames], _cop_mm(account, frames))
     return replace(sway, facing_deg=facing_deg(account.contacts_in(frames)))
 
 
@@ -155,9 +170,8 @@ def limits_of_stability(account: Account) -> Limits:
     facing = facing_deg(feet)
     if facing is None or len(times) < 10:
         raise Unmet("It needs a whole foot to be seen, to tell which way the subject faces.")
-    check_bridging(account, frames)
     width = max(1, round(LEAN_SMOOTHING_S / account.recording.interval_s))
-    trace = scipy.ndimage.uniform_filter1d(_evened(account, frames).cop_mm, width, axis=0)
+    trace = scipy.ndimage.uniform_filter1d(_cop_mm(account, frames), width, axis=0)
     trace -= np.median(trace[times <= times[0] + SETTLING_S / 2], axis=0)
     axes = np.transpose([moved((0, 0), facing, 1), moved((0, 0), facing, 0, 1)])
     return Limits(trace @ axes, max(foot.pose.length_mm for foot in feet if foot.pose))
@@ -172,9 +186,16 @@ def facing_deg(feet: list[Contact]) -> float | None:
     return poses[0].heading_deg + ((between + 90) % 180 - 90) / 2
 
 
-def _evened(account: Account, frames: slice) -> Evened:
+def _cop_mm(account: Account, frames: slice) -> Floats:
+    unread = unread_in(account, np.r_[frames])
+    check_movement(unread)
+    return _evened(account, frames, unread).cop_mm
+
+
+def _evened(account: Account, frames: slice, unread: Unread) -> Evened:
     facing, seconds = facing_deg(account.contacts_in(frames)), account.recording.seconds(frames)
-    return evened(account.samples(frames), facing, seconds)
+    aided = account.load_of("aid", "hand")[frames]
+    return evened(account.samples(frames), facing, seconds, aided, unread.bridged_in_all)
 
 
 def _shows_sway(account: Account, frames: slice) -> bool:

@@ -1,5 +1,8 @@
 """The measures that a worn mat may have got wrong, although every load is accounted for."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from somascope_matti.analysis.account import Account, Unmet
@@ -11,18 +14,32 @@ from somascope_shared.arrays import Floats, Indices
 SAMPLES = 12  # frames
 # Of the load that is bridged: a line can hide a foot's whole ridge. Sway shows a part of that.
 BRIDGING_ERROR, EVENED_ERROR = 0.8, 0.6
-MOST_DOUBT, MOST_BRIDGED = 0.05, 0.075
+MOST_DOUBT, MOST_BRIDGED, MOST_CLIPPED = 0.05, 0.075, 0.05
 STEADY_S, RELIEVING = 2.0, 0.6  # and the correlation of its load with the fall in the subject's
 TIP_REACH_MM = 1.4 * PITCH_MM
 ON_A_DEAD_LINE = (
     "So much of a foot is on a dead line that the {} out. "
     "Repeat the test on another part of the mat."
 )
+SATURATED = "So much of a foot is on sensors at the top of their range that the {} out."
 MOST_SLANT = 0.8  # millimetres forwards with each to the side
 SLANTED = (
     "The sway ran along a slant, and on a worn mat too much of its front-back part may be read "
     "as sideways. Record a longer stand."
 )
+
+
+class Unread(NamedTuple):
+    """For each foot, the shares of its load that the sensors did not truly read."""
+
+    bridged: Floats
+    clipped: Floats
+    crowding: Floats
+    """1 over the number of cells that bear it."""
+
+    @property
+    def bridged_in_all(self) -> float:
+        return math.hypot(*self.bridged)
 
 
 def is_slanted(account: Account, sway: Sway) -> bool:
@@ -55,33 +72,38 @@ def check_aids(account: Account) -> None:
             raise Unmet("The aid stood on a dead line, or right beside one.")
 
 
-def trusted(account: Account, frames: Indices, share: float, error: float) -> float:
-    """The share that was measured in these frames, or `Unmet`."""
-    less, more = np.sort(_bridged(account, frames)[:, 0])
-    bridged = more - less / 2  # a line across both feet misleads about each in much the same way
-    if share * (1 - share) * error * bridged > MOST_DOUBT:
-        raise Unmet(ON_A_DEAD_LINE.format("share could be over 5 points"))
+def trusted(share: float, unread: Unread, error: float) -> float:
+    """The share that was measured, or `Unmet`."""
+    # A line across both feet misleads about each in much the same way, and so does a full scale.
+    bridged, clipped = (x.max() - x.min() / 2 for x in (unread.bridged, unread.clipped))
+    if share * (1 - share) * error * math.hypot(bridged, clipped) > MOST_DOUBT:
+        cause = ON_A_DEAD_LINE if bridged > clipped else SATURATED
+        raise Unmet(cause.format("share could be over 5 points"))
     return share
 
 
-def check_bridging(account: Account, frames: slice) -> None:
+def check_movement(unread: Unread) -> None:
     """The fewer cells bear a foot, the further a dead line can move its centre of pressure."""
-    filled, crowding = _bridged(account, np.r_[frames]).T
-    if filled.max() * np.sqrt(crowding.max()) > MOST_BRIDGED:
-        raise Unmet(ON_A_DEAD_LINE.format("movement could be over a tenth"))
+    effect = "movement could be over a tenth"
+    if unread.bridged.max() * np.sqrt(unread.crowding.max()) > MOST_BRIDGED:
+        raise Unmet(ON_A_DEAD_LINE.format(effect))
+    if unread.clipped.max() > MOST_CLIPPED:
+        raise Unmet(SATURATED.format(effect))
 
 
-def _bridged(account: Account, frames: Indices) -> Floats:
-    """For each foot: the share of its load that was filled in, and 1 over its bearing cells."""
-    sampled = frames[:: len(frames) // SAMPLES + 1].tolist()
-    parts, power = np.zeros((2, 2)), 1 / account.recording.sensor.response_exponent
+def unread_in(account: Account, frames: Indices) -> Unread:
+    sampled, recording = frames[:: len(frames) // SAMPLES + 1].tolist(), account.recording
+    parts, sensor = np.zeros((2, 3)), recording.sensor
     if not account.level:
-        return parts
+        return Unread(*parts.T)
     for index in sampled:
         frame, feet = account.level.frame(index), account.contacts_in(slice(index, index + 1))
         owners, _ = loads.claim(frame.level, loads.outlines_of([x.pose for x in feet if x.pose]))
-        load, dead = frame.level**power, np.maximum.outer(frame.dead_rows, frame.dead_columns)
+        load = frame.level ** (1 / sensor.response_exponent)
+        dead = np.maximum.outer(frame.dead_rows, frame.dead_columns)
+        full = sensor.saturated(recording.frames[index])
         for foot, part in enumerate(parts):
-            shares = load[owners == foot] / max(load[owners == foot].sum(), 1e-9)
-            part += shares @ dead[owners == foot], shares @ shares
-    return parts / len(sampled)
+            own = owners == foot
+            shares = load[own] / max(load[own].sum(), 1e-9)
+            part += shares @ dead[own], shares @ full[own], shares @ shares
+    return Unread(*parts.T / len(sampled))

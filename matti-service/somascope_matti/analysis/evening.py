@@ -21,6 +21,8 @@ FOOT_MM = 150.0  # from a heel to its ball
 # Of the log of two factors' ratio, left to right and then ball to heel: its spread on worn mats,
 # and how well a slope shows it.
 USUAL_BIAS, LEAST_DOUBT = np.array([0.09, 0.18]), 0.04
+BRIDGED_BIAS = np.array([0.5, 1.0])  # the further spread, if all of a foot's load were bridged
+ALONE_DOUBT = 0.06  # of the log of a foot's load alone, which a rail or a slow sensor changes too
 STEEPEST = 3.5  # times the usual. A steeper slope has another cause, such as a hand on a rail
 
 
@@ -29,15 +31,25 @@ class Evened(NamedTuple):
     cop_mm: Floats
 
 
-def evened(samples: Floats, facing_deg: float | None, duration_s: float) -> Evened:
-    """From (n, 2, loads.COLUMNS), left foot first. One of the two may be in the air throughout."""
+def evened(
+    samples: Floats,
+    facing_deg: float | None,
+    duration_s: float,
+    aided: Floats | float = 0.0,
+    bridged: float = 0.0,
+) -> Evened:
+    """From (n, 2, loads.COLUMNS), left foot first. One of the two may be in the air throughout.
+
+    `aided` is the load on aids and hands, and `bridged` the share of a foot's on dead lines.
+    """
     samples = samples.astype(float)
     load, cop_mm = samples[..., loads.LOAD], samples[..., loads.COP]
     ahead = np.array((0, 0) if facing_deg is None else moved((0, 0), facing_deg, 1))
     leans = (cop_mm - cop_mm.mean(axis=0)) @ ahead / FOOT_MM
     total = np.maximum(load.sum(axis=1), 1e-9)
     lean = leans @ load.mean(axis=0) / total.mean()
-    left, toes = _biases(load[:, 0] / total, lean, np.log(total), duration_s)
+    series = np.array([load[:, 0] / total, lean, aided / total, np.log(total)])
+    left, toes = _biases(series, duration_s, np.hypot(USUAL_BIAS, BRIDGED_BIAS * bridged))
     load = load * np.exp(-toes * leans - (left, 0))
     # A gain that rises along a foot draws its centre of pressure by the load's variance.
     cop_mm = cop_mm - toes / FOOT_MM * samples[..., loads.SPREAD, None] ** 2 * ahead
@@ -45,22 +57,34 @@ def evened(samples: Floats, facing_deg: float | None, duration_s: float) -> Even
     return Evened(shares[:, 0], (shares[..., None] * cop_mm).sum(axis=1))
 
 
-def _biases(share: Floats, lean: Floats, log_total: Floats, duration_s: float) -> list[float]:
-    terms = scipy.fft.dct([share, lean, log_total], norm="ortho")
-    half = len(share) // 2
+def by_weight(share: float, of_alone: float, bridged: float) -> float:
+    """A foot's share, drawn towards its load as a part of what it read when it stood alone.
+
+    The foot's own bias cancels in that part, which is trusted as far as dead lines call for it.
+    """
+    spread = BRIDGED_BIAS[0] * bridged
+    trust = spread**2 / (spread**2 + ALONE_DOUBT**2)
+    likely = abs(of_alone - share) <= STEEPEST * spread * share * (1 - share)
+    return share + trust * likely * (of_alone - share)
+
+
+def _biases(series: Floats, duration_s: float, spreads: Floats) -> list[float]:
+    """From the left share, the lean, the aids' load and the log of the feet's total."""
+    terms = scipy.fft.dct(series, norm="ortho")
+    half = series.shape[1] // 2
     low, high = (min(math.ceil(2 * duration_s * hertz), half) for hertz in SWAY_HZ)
     if high - low < LEAST_TERMS:
         return [0.0, 0.0]
     return [
         _slope(terms[order, low:high], terms[order, half:], usual)
-        for order, usual in zip(([0, 1, 2], [1, 0, 2]), USUAL_BIAS, strict=True)
+        for order, usual in zip(([0, 3, 1, 2], [1, 3, 0, 2]), spreads, strict=True)
     ]
 
 
 def _slope(sway: Floats, jitter: Floats, usual: float) -> float:
-    """Of the last row on the first, with the second held, shrunk as far as it is in doubt."""
-    held = np.linalg.lstsq(sway[1:2].T, sway[::2].T)[0].T
-    sway, jitter = (part[::2] - held * part[1] for part in (sway, jitter))
+    """Of the second row on the first, with the rest held, shrunk as far as it is in doubt."""
+    held = np.linalg.lstsq(sway[2:].T, sway[:2].T)[0].T
+    sway, jitter = (part[:2] - held @ part[2:] for part in (sway, jitter))
     # The same noise is in both, and would pass for a slope.
     noise = jitter @ jitter[0] * sway.shape[1] / jitter.shape[1]
     shifted, together = sway @ sway[0] - noise

@@ -7,7 +7,7 @@ import numpy as np
 
 from somascope_matti.analysis.account import Account, Need
 from somascope_matti.analysis.balance import STANDING_S
-from somascope_matti.analysis.doubt import BRIDGING_ERROR, trusted
+from somascope_matti.analysis.doubt import BRIDGING_ERROR, trusted, unread_in
 from somascope_matti.analysis.recording import runs
 from somascope_matti.feet import loads
 from somascope_matti.tracking.events import FLIGHT_S, HEELS_DOWN, HEELS_UP, HELD_S, SEATED, STANDING
@@ -72,7 +72,7 @@ def left_share_during(account: Account, movements: list[slice]) -> float:
     needs = account.within_edges, account.feet_clear, account.well_read, account.sided
     frames = np.r_[*account.periods(0, during, both, *needs)]
     left, right = account.load[frames].sum(axis=0, dtype=float)
-    return trusted(account, frames, float(left / (left + right)), BRIDGING_ERROR)
+    return trusted(float(left / (left + right)), unread_in(account, frames), BRIDGING_ERROR)
 
 
 def find_jumps(account: Account) -> Iterator[Jump]:

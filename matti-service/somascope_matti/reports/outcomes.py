@@ -54,6 +54,8 @@ class Outcomes:
 
     @property
     def loses_steps(self) -> bool:
+        if not self.analysis.steps:
+            return bool(self.account.load_of("unexplained").any())
         return any(step.walked for step in self.analysis.steps) and self.account.hides_steps
 
     @cached_property

@@ -50,6 +50,12 @@ class Sensor:
             counts *= FULL_SCALE / self.full_scale
         return counts
 
+    def saturated(self, cells: Cells) -> Floats:
+        """How much of each cell of the common grid is on sensors that read their full scale."""
+        full = self.turned(cells == self.full_scale).astype(np.float32, order="C")
+        rows, columns = (np.zeros(count, np.float32) for count in full.shape)
+        return regrid(Frame(full, rows, columns, 0.0), *self.pitches_mm).level
+
     def turned(self, cells: Cells) -> Cells:
         """A frame's own cells, seen from above."""
         cells = cells[:, ::-1] if self.mirrored else cells

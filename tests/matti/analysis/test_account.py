@@ -44,6 +44,25 @@ def test_a_helpers_foot_is_not_the_patients(measure, person, start_s):
     assert (result.step_count, kinds(result)) == (1, {"other_person"})
 
 
+def test_steps_are_not_counted_if_a_foot_taken_for_anothers_bore_the_subject(measure):
+    person = Person()
+    walk = therapy.stepping(person, 4, 1.2, 150, 0)
+    stray = Press(shapes.mean_foot(), (950, 600), 130, 0.4 * person.newtons)
+
+    def relieved(t):
+        share = 0.6 if 2 < t < 4 else 1
+        return [replace(foot, newtons=share * foot.newtons) for foot in walk(t)]
+
+    assert measure(therapy.helped(walk, stray, 2, 4), at(20, 7.5)).step_count == 4
+    assert measure(therapy.helped(relieved, stray, 2, 4), at(20, 7.5)).step_count is None
+
+
+def test_loads_that_nothing_explains_are_not_said_to_hold_no_step(measure):
+    box = Press(np.ones_like(TIP), (600, 600), 0, 3000)
+    result = measure(lambda t: [box] * (0.5 < t < 1.5), at(20, 2))
+    assert (kinds(result), result.step_count) == ({"unexplained"}, None)
+
+
 def test_two_people_who_could_each_be_the_subject_give_no_measures(measure):
     one, other = (Person(center_mm=(x, 600)).standing() for x in (300, 900))
     result = measure(lambda t: one(t) + other(t), at(15, 3))

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from somascope_matti.analysis.recovery import recovering
-from somascope_matti.lab.simulation import therapy
-from somascope_matti.lab.simulation.mat import Mat, Wear
-from somascope_matti.lab.simulation.movement import Person
+from somascope_matti.lab.simulation import shapes, therapy
+from somascope_matti.lab.simulation.mat import Mat, Response, Wear
+from somascope_matti.lab.simulation.movement import Person, quiet_sway
 from tests.matti.mats import at
 
 
@@ -40,6 +40,32 @@ def test_a_foot_along_a_dead_line_gives_no_share(measure, rng):
     narrow = Person(size=0.8, newtons=450, center_mm=(606, 600), toe_out_deg=0)
     result = measure(narrow.standing(0.5), at(10, 3), mat=mat)
     assert "dead line" in result.unavailable["left_weight_percent"]
+
+
+@pytest.mark.parametrize(("at_100_kpa", "is_given"), [(110, True), (420, False)])
+def test_sensors_at_the_top_of_their_range_give_no_sway(measure, rng, at_100_kpa, is_given):
+    mat = Mat.aged(rng, Wear(0, 0), response=Response(at_100_kpa))
+    result = measure(Person().standing(0.5, quiet_sway(rng)), at(15, 5), mat=mat, full_scale=255)
+    assert (result.sway_path_mm is not None) == is_given
+    assert is_given or "top of their range" in result.unavailable["sway_path_mm"]
+
+
+@pytest.mark.parametrize("on_left", [True, False])
+def test_standing_on_one_foot_shows_what_a_dead_line_hides(measure, rng, on_left):
+    mat = replace(Mat.aged(rng, Wear(0, 0, 0)), dead_columns=np.array([33]))
+    mat.gain[:, 28:] *= 0.85
+    result = measure(Person().balancing(2.4, 9, on_left=on_left), at(15, 5), mat=mat)
+    assert result.left_weight_percent == pytest.approx(50, abs=2.5)
+
+
+def test_a_cane_that_takes_weight_in_time_with_the_sway_is_no_uneven_sensor(measure, rng):
+    person, tip = Person(), shapes.tip(rng)
+    stand = person.standing(0.5, lambda t: (0, 12 * np.sin(2 * t) + 12 * np.sin(3.3 * t)))
+    movement = therapy.propped(
+        stand, person, tip, lambda t: [(150, 300)], lambda t: 0.15 + 0.025 * np.sin(2 * t)
+    )
+    result = measure(movement, at(15, 12), "stand", mat=Mat.aged(rng, Wear(0, 0, 0)))
+    assert result.left_weight_percent == pytest.approx(49.8, abs=1)
 
 
 def test_a_smudge_under_a_foot_that_rises_is_not_its_weight(measure, rng):
