@@ -9,7 +9,7 @@ import numpy as np
 
 from somascope_hair.detection import unclipped
 from somascope_hair.detection.clippings import doubt_debris
-from somascope_hair.detection.coverage import check_distinct, check_explained
+from somascope_hair.detection.coverage import SHAFT_UM, check_distinct, check_explained
 from somascope_hair.detection.hairs import Hairs
 from somascope_hair.detection.joining import join, whole
 from somascope_hair.detection.maps import Maps
@@ -25,8 +25,11 @@ from somascope_shared.model_folder import digest_of
 
 FAINTEST = 0.08
 """Candidates down to this confidence are kept, for another visit to confirm."""
-FITTED = 0.25
+FITTED = 0.15
 """Fainter ones keep the surveyor's rough width."""
+GLOSS_MASKS = (0.3, 1), (1, 0.42)
+"""Gloss gives a fine, dark shaft the shade of dark skin, and the networks then doubt true hairs.
+From this much gloss to this, a clipped shaft's confidence is raised to a power down to this."""
 ENTERING = 0.4
 """What is left of the confidence of a hair that may have come in from outside."""
 EDGE_UM = 35
@@ -62,7 +65,7 @@ class Detector:
         paths = sketches.paths_um / photo.um_per_px
         paths[polarity < 0] = paths[polarity < 0, ::-1]
         sections = measure_sections(maps, paths * photo.um_per_px, sketches.score > FITTED)
-        hairs = Hairs(
+        seen = Hairs(
             paths,
             sketches.length_um,
             sections.width_um,
@@ -72,14 +75,16 @@ class Detector:
             long | ~(photo.contains(paths[:, 0], EDGE_UM) & photo.contains(paths[:, -1], EDGE_UM)),
             skin,
         )
+        masked = (seen.length_um > SHAFT_UM) & (not long)
+        confidence = seen.confidence ** np.interp(masked * sections.gloss, *GLOSS_MASKS)
         # A shaft that comes in from outside looks much like one rooted at the very edge.
-        entering = ~photo.contains(hairs.roots - hairs.directions * EDGE_UM / photo.um_per_px)
-        hairs = replace(hairs, confidence=hairs.confidence * np.where(entering, ENTERING, 1))
+        entering = ~photo.contains(seen.roots - seen.directions * EDGE_UM / photo.um_per_px)
+        hairs = replace(seen, confidence=confidence * np.where(entering, ENTERING, 1))
         hairs = hairs[photo.contains(hairs.roots)]
         hairs = hairs[np.argsort(hairs.roots[:, 1])]
         if not long:
             check_explained(photo, hairs, roi)
-            check_distinct(hairs, roi)
+            check_distinct(seen, roi)
             return doubt_debris(photo, hairs)
         roots = hairs.confident().roots
         roots_um = roots[inside(roots, roi)] * photo.um_per_px

@@ -35,6 +35,8 @@ ACROSS = np.array([-0.3, 0, 0.3])
 class Sections:
     width_um: Floats
     contrast: Floats
+    gloss: float
+    """What a line of gloss usually adds to a shaft here, as a share of the skin's shade."""
 
 
 def skin_shade(photo: Photo, places_um: Floats) -> Floats:
@@ -51,15 +53,16 @@ def measure_sections(maps: Maps, paths_um: Floats, fitted: Mask) -> Sections:
     points = along_paths(paths_um, shares * (PATH_POINTS - 1))
     width_um = weighted_median(maps.width_um_at(points), maps.axis_at(points) ** 2 + 1e-6)
     stretches = points.reshape(-1, *STATIONS.shape, 2)
-    rows = np.flatnonzero(fitted)
+    rows, glosses = np.flatnonzero(fitted), np.zeros(len(fitted))
     for start in range(0, len(rows), HAIRS_AT_ONCE):
         some = rows[start : start + HAIRS_AT_ONCE]
-        width_um[some] = _fitted_um(maps.photo, stretches[some], width_um[some])
-    return Sections(width_um, _contrast(maps.photo, points[:, ::2], width_um))
+        width_um[some], glosses[some] = _fitted(maps.photo, stretches[some], width_um[some])
+    gloss = float(glosses.sum()) / max(len(rows), 1)
+    return Sections(width_um, _contrast(maps.photo, points[:, ::2], width_um), gloss)
 
 
-def _fitted_um(photo: Photo, stretches_um: Floats, guess_um: Floats) -> Floats:
-    """From (hairs, stretches, points, 2) along each axis."""
+def _fitted(photo: Photo, stretches_um: Floats, guess_um: Floats) -> tuple[Floats, float]:
+    """The widths and the usual gloss, from (hairs, stretches, points, 2) along each axis."""
     points, guesses = (
         stretches_um.reshape(-1, *stretches_um.shape[2:]),
         guess_um.repeat(len(STATIONS)),
@@ -75,7 +78,7 @@ def _fitted_um(photo: Photo, stretches_um: Floats, guess_um: Floats) -> Floats:
     # A bar that is off the axis and far too wide is two hairs, side by side.
     halves = bars.width_um / 2
     half_trust = -np.expm1(-astray) * (bars.width_um > PAIRED * guesses) / HALF_ERROR**2
-    return weighted_median(
+    width_um = weighted_median(
         np.column_stack(
             [*(x.reshape(-1, len(STATIONS)) for x in (bars.width_um, halves)), guess_um]
         ),
@@ -86,6 +89,7 @@ def _fitted_um(photo: Photo, stretches_um: Floats, guess_um: Floats) -> Floats:
             ]
         ),
     )
+    return width_um, bars.gloss
 
 
 def _contrast(photo: Photo, points_um: Floats, width_um: Floats) -> Floats:
