@@ -106,6 +106,14 @@ def test_dark_and_white_hairs_on_dark_skin_are_found_root_first(detector):
     assert np.arctan2(*found.directions.T[::-1]) == pytest.approx(2.5, abs=0.15)
 
 
+def test_fine_hair_that_gloss_hides_on_the_darkest_skin_is_counted(detector):
+    hairs = scattered(width_um=np.resize([35, 35, 35, 90], 25), buried=0)
+    shot = shoot(hairs, skin(1, 1), finish=Finish(sheen=0.6, sheen_at=0.1, sheen_edge=0))
+    found = detector.detect(photo_of(shot)).confident()
+    matched, _ = nearest_pairs(shot.paths.mean(axis=1), found.paths.mean(axis=1), 15)
+    assert 22 <= len(matched) <= len(found) <= 26
+
+
 def test_stubble_flush_with_the_skin_is_found_and_is_shorter_than_it_is_wide(detector):
     assert found_in(detector, shoot(scattered(side=4, length_um=0))).length_um.mean() < 60
 
