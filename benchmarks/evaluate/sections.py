@@ -51,8 +51,8 @@ SECTIONS = {
     "hair.challenges": Section(
         None,
         tuple(
-            Command(f"hair challenge {name} --seed 12 --repeats {repeats}", "--repeats 1")
-            for name, repeats in (("widths", 6), ("unclipped", 16), ("marked", 8), ("reduction", 6))
+            Command(f"hair challenge {name} --seed 14 --repeats {repeats}", "--repeats 1")
+            for name, repeats in dict(widths=6, unclipped=40, marked=40, reduction=6).items()
         ),
     ),
     "hair.real": Section(
@@ -110,7 +110,7 @@ SECTIONS = {
     ),
     "matti.patients": Section(
         "matti/prints.npz",
-        (Command("matti evaluate patients {data} --seed 52 --count 630", "--count 2"),),
+        (Command("matti evaluate patients {data} --seed 71 --count 2100", "--count 2"),),
     ),
     "matti.recordings": Section("matti/exports", ("matti:recordings",)),
     "matti.plantar": Section("matti/exports/emed_test.lst", ("matti:plantar",)),

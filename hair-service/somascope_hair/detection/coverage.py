@@ -6,7 +6,9 @@ import cv2
 import numpy as np
 
 from somascope_hair.detection.hairs import Hairs
+from somascope_hair.detection.maps import Maps
 from somascope_hair.detection.masks import bare_mask
+from somascope_hair.geometry.areas import Area
 from somascope_hair.geometry.regions import area_mm2, inside
 from somascope_hair.geometry.vectors import Points
 from somascope_hair.photos.photo import Photo
@@ -46,6 +48,21 @@ SHAFT_UM = 250
 FEWEST_DOUBTED, MOST_DOUBTED, DISTINCT = 12, 0.5, 0.5
 """With this many shafts in doubt, this share of all, and a contrast under this, simulated fair hair
 was undercounted by 40 % or more."""
+
+MOST_BESIDE_MARKINGS = 0.53
+"""A grid of 0.5 mm puts more of the skin than this beside a line, and one of 1 mm less. Above it,
+simulated counts were from half to 1.7 times the truth, and painting the lines out made it worse."""
+
+
+def check_open(maps: Maps, skin: Area, roi: Points | None = None) -> None:
+    """Refuse if markings cut the skin in `roi` into pieces smaller than a hair."""
+    if (share := maps.share_beside_markings(skin, roi)) > MOST_BESIDE_MARKINGS:
+        raise Refusal(
+            "unusable_photo",
+            f"Its markings lie too close together to count the hair: {share:.0%} of the skin is "
+            "beside one. Take it again through a plate without a fine grid, or give a clear patch "
+            "as roi. If there is no grid, check um_per_px.",
+        )
 
 
 def check_distinct(hairs: Hairs, roi: Points | None = None) -> None:

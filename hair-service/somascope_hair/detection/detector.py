@@ -9,7 +9,7 @@ import numpy as np
 
 from somascope_hair.detection import unclipped
 from somascope_hair.detection.clippings import doubt_debris
-from somascope_hair.detection.coverage import SHAFT_UM, check_distinct, check_explained
+from somascope_hair.detection.coverage import SHAFT_UM, check_distinct, check_explained, check_open
 from somascope_hair.detection.hairs import Hairs
 from somascope_hair.detection.joining import join, whole
 from somascope_hair.detection.maps import Maps
@@ -58,6 +58,7 @@ class Detector:
         """
         survey = self.surveyor.survey(photo, lambda done: progress(done / 2))
         maps, skin = survey.maps, survey.maps.skin()
+        check_open(maps, skin, roi)
         long = unclipped.is_unclipped(survey, skin, roi)
         sketches = unclipped.follow(survey) if long else self._clipped(survey, progress)
         sketches = sketches[(sketches.score >= FAINTEST) & ~maps.are_markings(sketches.paths_um)]

@@ -95,13 +95,19 @@ class Maps:
 
     def shaft_mm(self, roi: Points | None) -> float:
         """The summed length of all the shafts in a region."""
-        on_axis = (self.layers[1] > 255 * ON_A_SHAFT).view(np.uint8)
-        if roi is not None:
-            corners = self._places(roi * self.photo.um_per_px).round().astype(np.int32)
-            on_axis = on_axis & np.asarray(
-                cv2.fillPoly(np.zeros_like(on_axis), [corners], 1), np.uint8
-            )
+        on_axis = self._within(roi, self.layers[1] > 255 * ON_A_SHAFT)
         return float(np.count_nonzero(on_axis) * MAP_UM_PER_PX**2 / AXIS_UM / 1000)
+
+    def share_beside_markings(self, skin: Area, roi: Points | None) -> float:
+        shown = self._within(roi, skin.mask)
+        beside = shown & (self._beside_markings > 255 * MARKED)
+        return float(np.count_nonzero(beside) / max(np.count_nonzero(shown), 1))
+
+    def _within(self, roi: Points | None, mask: Mask) -> Mask:
+        if roi is None:
+            return mask
+        corners = self._places(roi * self.photo.um_per_px).round().astype(np.int32)
+        return mask & np.asarray(cv2.fillPoly(np.zeros(mask.shape, np.uint8), [corners], 1), bool)
 
     @cached_property
     def _markings(self) -> Pixels:

@@ -73,6 +73,16 @@ def test_a_surround_and_markings_are_neither_hair_nor_skin(detector, shape, ink)
     assert found.skin.share == pytest.approx(clear.share, rel=0.05)
 
 
+def test_a_fine_grid_is_refused_unless_the_region_is_clear_of_it(detector):
+    pixels = shoot(scattered(1)).pixels
+    ruled = np.arange(390) % 42 < 4
+    pixels[:390][ruled], pixels[:390, np.arange(520) % 42 < 4] = 15, 15
+    with pytest.raises(Refusal, match="without a fine grid"):
+        detector.detect(Photo(pixels, 12))
+    roi = polygon("0,410,520,110")
+    assert inside(detector.detect(Photo(pixels, 12), roi=roi).confident().roots, roi).any()
+
+
 def test_unclipped_hair_is_counted_and_has_widths_but_no_lengths():
     errors = []
     for seed, buried in enumerate([0.4, 0, 0.4, 0]):
