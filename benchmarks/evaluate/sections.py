@@ -21,6 +21,7 @@ class Section:
 
 
 _HAIR_PAIRS = "hair evaluate {data} --um-per-px 12"
+_HAIR_REPEATS = {"widths": 6, "unclipped": 40, "marked": 40, "reduction": 6}
 _STUBBLE = "hair evaluate {data} --um-per-px 5.54 --quartered"
 _CORRELATION = (
     "--filter phase_only",
@@ -52,7 +53,7 @@ SECTIONS = {
         None,
         tuple(
             Command(f"hair challenge {name} --seed 14 --repeats {repeats}", "--repeats 1")
-            for name, repeats in dict(widths=6, unclipped=40, marked=40, reduction=6).items()
+            for name, repeats in _HAIR_REPEATS.items()
         ),
     ),
     "hair.real": Section(
