@@ -101,13 +101,14 @@ class Maps:
     def share_beside_markings(self, skin: Area, roi: Points | None) -> float:
         shown = self._within(roi, skin.mask)
         beside = shown & (self._beside_markings > 255 * MARKED)
-        return float(np.count_nonzero(beside) / max(np.count_nonzero(shown), 1))
+        return int(np.count_nonzero(beside)) / max(int(np.count_nonzero(shown)), 1)
 
     def _within(self, roi: Points | None, mask: Mask) -> Mask:
         if roi is None:
             return mask
         corners = self._places(roi * self.photo.um_per_px).round().astype(np.int32)
-        return mask & np.asarray(cv2.fillPoly(np.zeros(mask.shape, np.uint8), [corners], 1), bool)
+        inside = cv2.fillPoly(np.zeros(mask.shape, np.uint8), [corners], 1)
+        return np.asarray(mask & (inside > 0))
 
     @cached_property
     def _markings(self) -> Pixels:

@@ -65,7 +65,7 @@ def by_weight(share: float, of_alone: float, bridged: float) -> float:
     spread = BRIDGED_BIAS[0] * bridged
     trust = spread**2 / (spread**2 + ALONE_DOUBT**2)
     likely = abs(of_alone - share) <= STEEPEST * spread * share * (1 - share)
-    return share + trust * likely * (of_alone - share)
+    return float(share + trust * likely * (of_alone - share))
 
 
 def _biases(series: Floats, duration_s: float, spreads: Floats) -> list[float]:
