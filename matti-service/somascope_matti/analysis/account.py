@@ -39,6 +39,7 @@ UNRECOGNISED_SHARE = 0.07  # of body weight: more that never looks like a foot i
 SIDED_ODDS = 2.0  # 88 %, for a measure that a wrong side would reverse
 LOST_SHARE = 0.08  # of all that the feet bore
 NEARER_MM = 100.0  # the subject must be this much nearer the middle than an ever-present other
+SHORTEST_FOOT_MM = 155.0  # the network learnt none much shorter, and reads any such as about 150
 
 
 class Other(NamedTuple):
@@ -214,6 +215,11 @@ class Account:
             return False
         their_mm, our_mm = (math.dist(_middle(x), middle_of(self.grid)) for x in (theirs, ours))
         return their_mm < our_mm + NEARER_MM
+
+    @cached_property
+    def has_tiny_feet(self) -> bool:
+        lengths = [foot.contact.pose.length_mm for foot in self.feet if foot.contact.pose]
+        return bool(lengths) and statistics.median(lengths) < SHORTEST_FOOT_MM
 
     def periods(self, least_s: float, *needs: Need) -> list[slice]:
         """The times of `least_s` or more in which no foot lands or lifts, and every need holds.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from somascope_matti.analysis.account import Account
+from somascope_matti.analysis.account import SHORTEST_FOOT_MM, Account
 from somascope_matti.analysis.gait import Step
 from somascope_matti.analysis.pipeline import Analysis
 from somascope_matti.analysis.protocols import recognise
@@ -19,6 +19,10 @@ from somascope_shared.measures import Measured, measures_of
 NO_FEET = "No human foot was found."
 SCALE_HINT = " Check `pitch_mm`, and give `full_scale` if the readings are not a mat's counts."
 CROWDED = "Two people stood on the mat, and neither was clearly in the middle or there for longer."
+TINY_FEET = (
+    f"The feet read as under {SHORTEST_FOOT_MM:.0f} mm long, which is too small to measure. "
+    "Unless they are a toddler's, check `pitch_mm`."
+)
 ONE_INSOLE = "An insole shows when its foot is down, and not where."
 SIDES_UNKNOWN = "It is not known whether the mat is mirrored. State `mirrored`, or calibrate it."
 IN_A_SHOE = ("cadence", "stance", "stride", "swing")
@@ -50,17 +54,17 @@ def outcomes_of(
 def assess(found: Outcomes, export: Export) -> Assessment:
     analysis, sides_known = found.analysis, found.analysis.recording.sensor.mirrored is not None
     hint = SCALE_HINT * (export.format in BARE)
-    nobody = CROWDED if analysis.account.is_crowded else None if analysis.steps else NO_FEET + hint
+    unfit = _why_unfit(analysis.account)
+    nobody = unfit or (None if analysis.steps else NO_FEET + hint)
     parts = [
         kind.none(nobody) if nobody else _withheld(group(kind, partial(values, found)), analysis)
         for kind, values in GROUPS.items()
     ]
     unsided = nobody or (None if sides_known else SIDES_UNKNOWN)
-    uncounted = nobody == CROWDED or found.loses_steps
     return Assessment.of(
         *parts,
         protocol=found.protocol,
-        step_count=None if uncounted else sum(step.walked for step in analysis.steps),
+        step_count=None if unfit or found.loses_steps else sum(x.walked for x in analysis.steps),
         steps=[_step(step, analysis, sides_known) for step in analysis.steps],
         other_contacts=list(_others(analysis.account)),
         plantar={
@@ -79,6 +83,11 @@ def assess(found: Outcomes, export: Export) -> Assessment:
         ],
         sensor=_sensor(analysis, export),
     )
+
+
+def _why_unfit(account: Account) -> str | None:
+    """Why feet that were found give no measure at all."""
+    return CROWDED if account.is_crowded else TINY_FEET if account.has_tiny_feet else None
 
 
 def _withheld(part: Measured, analysis: Analysis) -> Measured:

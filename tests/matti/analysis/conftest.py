@@ -9,12 +9,14 @@ from somascope_matti.reports.tables import MEASURES
 
 @pytest.fixture
 def measure(worn, rng, network):
-    def measure(movement, times, protocol="auto", closed_s=None, mat=worn, **stated):
+    def measure(
+        movement, times, protocol="auto", closed_s=None, mat=worn, pitch_mm=21.43, **stated
+    ):
         export = Export(
             format="session",
             frames=film(movement, mat, times, rng),
             times_s=times,
-            pitch_mm=(21.43, 21.43),
+            pitch_mm=(pitch_mm, pitch_mm),
             **{"mirrored": False, "response_exponent": 0.8} | stated,
         ).stated()
         found = outcomes_of(analyse(export.recording(), network), export, protocol, closed_s)
