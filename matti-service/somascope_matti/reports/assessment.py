@@ -18,6 +18,7 @@ from somascope_shared.measures import Measured, measures_of
 
 NO_FEET = "No human foot was found."
 SCALE_HINT = " Check `pitch_mm`, and give `full_scale` if the readings are not a mat's counts."
+PITCH_HINT = " There were other loads. If they were feet, check `pitch_mm`."
 CROWDED = "Two people stood on the mat, and neither was clearly in the middle or there for longer."
 TINY_FEET = (
     f"The feet read as under {SHORTEST_FOOT_MM:.0f} mm long, which is too small to measure. "
@@ -53,7 +54,7 @@ def outcomes_of(
 
 def assess(found: Outcomes, export: Export) -> Assessment:
     analysis, sides_known = found.analysis, found.analysis.recording.sensor.mirrored is not None
-    hint = SCALE_HINT * (export.format in BARE)
+    hint = SCALE_HINT if export.format in BARE else PITCH_HINT * bool(analysis.account.others)
     unfit = _why_unfit(analysis.account)
     nobody = unfit or (None if analysis.steps else NO_FEET + hint)
     parts = [

@@ -75,7 +75,7 @@ def test_a_smudge_under_a_foot_that_rises_is_not_its_weight(measure, rng):
     assert measure(rises, at(15, 5.5), mat=mat).left_rising_percent == pytest.approx(60, abs=3)
 
 
-@pytest.mark.parametrize(("size", "pitch_mm"), [(0.52, 21.43), (1, 12)])
+@pytest.mark.parametrize(("size", "pitch_mm"), [(0.52, 21.43), (1, 12), (1, 10.7)])
 def test_feet_too_small_to_measure_point_at_the_pitch(measure, rng, size, pitch_mm):
     stand = Person(size=size, newtons=700 * size**2).standing(0.5, quiet_sway(rng))
     result = measure(stand, at(15, 5), mat=Mat.aged(rng, Wear(0, 0)), pitch_mm=pitch_mm)
