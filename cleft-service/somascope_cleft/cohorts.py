@@ -17,9 +17,10 @@ from somascope_shared.operations import Run
 
 MIN_CONTROLS = 20
 """With fewer, the 95th percentile lies beyond the last of them."""
-REPEATED_CONTROLS = 60
+REPEATED_CONTROLS = 300
+"""A few faces move far more than the rest, and a small sample misses them."""
 FACES_IN_A_PART = 8
-REPEATS_SHARE = 0.2  # of a reference's progress
+REPEATS_SHARE = 0.5  # of a reference's progress
 
 Read = Callable[[str], Sitting]
 PART = TypeAdapter(list[list[float] | dict[str, str]])
@@ -68,12 +69,12 @@ def score_cohort(
 def build_reference(
     appraiser: Appraiser, names: Sequence[str], read: Read, run: Run
 ) -> tuple[Reference, Cohort]:
-    """Score every control, and an altered copy of some to measure the noise."""
+    """Score every control, and an altered copy of each, up to a limit, to measure the noise."""
     _require(len(names), [])
     score = functools.partial(score_cohort, recipes=control_recipes(appraiser.preset), run=run)
     controls = score(appraiser, names, read, purpose="controls", span=(0, 1 - REPEATS_SHARE))
     _require(len(controls.scores), controls.refused)
-    repeated = list(controls.scores)[: min(REPEATED_CONTROLS, max(len(controls.scores) // 4, 8))]
+    repeated = list(controls.scores)[:REPEATED_CONTROLS]
 
     def read_copy(name: str) -> Sitting:
         return Sitting(COPIES[repeated.index(name) % len(COPIES)](read(name).pixels))

@@ -10,11 +10,11 @@ from somascope_cleft.faces.copies import mirrored
 from somascope_cleft.faces.locating import locate_face
 from somascope_cleft.fitting.checks import check_fit
 from somascope_cleft.fitting.presets import PLANS
-from somascope_cleft.lab.evaluation.trials import cropped
+from somascope_cleft.lab.evaluation.trials import cropped, drawing
 from somascope_cleft.lab.simulation import harmless
 from somascope_cleft.lab.simulation.faces import canvas_of, with_drawn
 from somascope_cleft.reports.pictures import summary
-from somascope_cleft.scoring.reference import Distribution
+from somascope_cleft.scoring.reference import Distribution, Reference, control_recipes
 from somascope_shared.errors import Refusal
 
 
@@ -64,7 +64,7 @@ def test_a_mirror_changes_the_side_and_not_the_score(appraiser, cleft, with_clef
     other = appraiser.appraise(mirrored(cleft))
 
     assert other.side == "right"
-    assert other.anomaly == pytest.approx(with_cleft.anomaly, abs=appraiser.typical.noise_band)
+    assert other.anomaly == pytest.approx(with_cleft.anomaly, abs=0.15)
 
 
 def test_a_small_cleft_on_both_sides_scores_between(appraiser, typical, with_cleft, without):
@@ -100,6 +100,15 @@ def test_a_mole_and_a_runny_nose_do_not_stand_out(appraiser, typical):
         draw(canvas, rng)
 
     assert appraiser.appraise(canvas.picture()).percentile < 95
+
+
+@pytest.mark.parametrize("shadow", harmless.SHADOWS)
+def test_a_hard_shadow_does_not_stand_out_or_hide_a_cleft(appraiser, typical, cleft, shadow):
+    def percentile(face, seed):
+        shaded = drawing(harmless.SHADOWS[shadow], seed)(face)
+        return appraiser.appraise(shaded).percentile
+
+    assert max(percentile(typical, seed) for seed in range(4)) < 95 < percentile(cleft, 0)
 
 
 def test_a_close_crop_scores_as_its_whole_face(appraiser, typical, without):
@@ -184,3 +193,10 @@ def test_a_percentile_is_the_share_of_typical_faces_below(anomaly, percentile):
 )
 def test_a_change_counts_only_beyond_the_noise_and_the_typical_range(before, after, verdict):
     assert Distribution(scores=list(range(100)), noise_band=3).verdict(before, after) == verdict
+
+
+def test_the_noise_band_covers_19_copies_in_20_when_a_few_move_far():
+    moves, recipes = [0.01] * 90 + [1] * 10, len(control_recipes("local"))
+    repeats = [([0] * recipes, [move] * recipes) for move in moves]
+
+    assert Reference.of("", [[0] * recipes], repeats).maps["pse"].noise_band == 1

@@ -83,9 +83,11 @@ def reconstruct_windows(
 ) -> Reconstruction:
     """The default: the nose and lips, from the pixels that screening left unmarked."""
     on_step = _counter(plan.inversion.steps + plan.adaptation.steps, progress)
-    objective = TrustedWindow(model, windows.images, _trust(windows, screening))
+    trust, mirror = _trust(windows, screening), _lit_from_left(windows)
+    objective = TrustedWindow(model, mirror(windows.images), mirror(trust))
     latents = invert(objective, plan.inversion, on_step)
-    frames = adapt_head(objective, latents, plan.adaptation, on_step)
+    fitted = adapt_head(objective, latents, plan.adaptation, on_step)
+    frames = {step: mirror(frame) for step, frame in fitted.items()}
     return Reconstruction(NOSE_AND_MOUTH, windows.images, frames, windows, screening)
 
 
@@ -109,6 +111,16 @@ def reconstruct_whole(
     ]
     frames = {step: torch.cat([one[step] for one in each]) for step in each[0]}
     return Reconstruction(WHOLE_FACE, targets, frames, windows, Screening.blank(windows))
+
+
+def _lit_from_left(windows: Windows) -> Callable[[Tensor], Tensor]:
+    """Mirrors the faces that are brighter on the right.
+
+    A generator is not symmetric, so it would otherwise fit a face and its mirror image differently.
+    """
+    paired = _nose_and_lips(windows) * windows.seen.flip(3)
+    left, right = (half.sum((1, 2, 3), True) for half in (windows.images * paired).chunk(2, 3))
+    return lambda images: images.where(left >= right, images.flip(3))
 
 
 def _nose_and_lips(windows: Windows) -> Tensor:

@@ -29,7 +29,7 @@ class Screening:
 
     suspect: Tensor
     harmless: Tensor
-    """That it is a mole, a glint on a wet lip or the trail from a runny nose."""
+    """That it is a mole, a glint on a wet lip, the trail from a runny nose or a shadow's edge."""
 
     @property
     def excused(self) -> Tensor:

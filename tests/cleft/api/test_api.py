@@ -83,7 +83,7 @@ def study(suite, tmp_path_factory, typical, cleft):
     table = ["Photograph;Patient;Rater;Vermilion;Nasal profile", "lost.jpg;x;0;1;1"]
     with zipfile.ZipFile(folder / "photos.zip", "w") as archive:
         archive.writestr("lips/lost.jpg", b"not a photograph")
-        for n, severity in enumerate(np.linspace(0.15, 1, 10)):
+        for n, severity in enumerate(np.linspace(0.3, 1, 10)):
             drawn = with_drawn(typical[::2, ::2].copy(), "cleft", "left", severity)
             archive.writestr(f"lips/{n}.jpg", saved(drawn))
             table += [f"{n};Quillon-{n};{rater};{8 - n + rater};2" for rater in (0, 1)]
@@ -121,7 +121,7 @@ def test_a_calibration_serves_its_own_project_until_it_is_erased_whole(
 
     assert api.get("/v1/cleft/calibrations").json()["items"] == [api.get(address).json()]
     result = post(api, "score", photo, calibration=calibration).json()["result"]
-    assert result["rating"] == pytest.approx(3.6, abs=1.5)  # as the raters would, at severity 0.8
+    assert result["rating"] == pytest.approx(4.1, abs=1.5)  # as the raters would, at severity 0.8
     assert result["item_ratings"]["vermilion"]["rating"] == pytest.approx(result["rating"] - 2)
     assert "same mean" in result["unavailable"]["item_ratings.nasal_profile.rating"]
     result = post(api, "score", {"photo": saved(typical)}, calibration=calibration).json()["result"]

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from somascope_cleft.lab.simulation.canvas import Canvas, Rng, bell, choose_site, rgb, step
+from somascope_shared.arrays import Floats
 
 
 def draw_mole(canvas: Canvas, rng: Rng) -> None:
@@ -77,13 +78,45 @@ def draw_stubble(canvas: Canvas, rng: Rng) -> None:
     canvas.shade(1 - rng.uniform(0.05, 0.22) * hairs * density)
 
 
+def draw_shadow_edge(canvas: Canvas, rng: Rng) -> None:
+    """The shadow of a hand, a hat or a window's frame, whose edge crosses the nose or lips."""
+    origin = canvas.points["upper_lip_top"] + complex(*rng.normal(0, 11, 2))
+    beyond = canvas.axes(origin, complex(*rng.normal(0, 1, 2)))[0]
+    _cast_shadow(canvas, beyond + rng.uniform(0, 4) * canvas.mottle(rng, 18), rng)
+
+
+def draw_nose_shadow(canvas: Canvas, rng: Rng) -> None:
+    """The nose's own shadow on the lip or cheek, from a lamp above or to one side."""
+    left, right = canvas.points["left_ala"], canvas.points["right_ala"]
+    width, height = abs(left - right) * rng.uniform(0.33, 0.55), rng.uniform(5, 11)
+    centre = complex((left + right).real / 2, canvas.points["subnasale"].imag - height)
+    reach, taper = rng.uniform(7, 22) * 1j * np.exp(1j * rng.normal(0, 0.6)), rng.uniform(0, 0.5)
+
+    def within(along: float) -> Floats:
+        x, y = canvas.axes(centre + along * reach)
+        return np.asarray(height * (1 - taper * along - np.hypot(x / width, y / height)))
+
+    swept = np.max([within(along) for along in np.linspace(0, 1, 6).tolist()], 0)
+    depth = swept + rng.uniform(0, 0.6) * canvas.mottle(rng, 8)
+    far_side = canvas.axes(centre, reach)[0] - rng.uniform(2, 7)
+    _cast_shadow(canvas, depth, rng, step(far_side / rng.uniform(2, 9)))
+
+
+def _cast_shadow(canvas: Canvas, depth: Floats, rng: Rng, exposed: Floats | float = 1) -> None:
+    """`depth` is how far inside it each pixel lies. Light scattered in skin leaves it redder."""
+    gain = rng.uniform(0.35, 0.75) ** rgb(rng.uniform(0.8, 1.05), 1, rng.uniform(0.9, 1.1))
+    canvas.paint(canvas.pixels * gain, step(depth / rng.uniform(0.8, 4)) * exposed)
+
+
 MARKS: dict[str, Callable[[Canvas, Rng], None]] = {
     "mole": draw_mole,
     "runny_nose": draw_runny_nose,
     "wet_lip": draw_wet_lip,
 }
 """Small enough to be left out of the score."""
-HARMLESS = MARKS | {"stubble": draw_stubble}
+SHADOWS = {"shadow_edge": draw_shadow_edge, "nose_shadow": draw_nose_shadow}
+"""Only their edges are left out. The generator draws the rest as lighting."""
+HARMLESS = MARKS | SHADOWS | {"stubble": draw_stubble}
 
 
 def vary(canvas: Canvas, rng: Rng) -> None:

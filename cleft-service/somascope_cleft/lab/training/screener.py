@@ -14,7 +14,7 @@ from somascope_cleft.features.unet import WindowNetwork
 from somascope_cleft.lab.simulation import camera
 from somascope_cleft.lab.simulation.anomalies import KINDS, draw_anomaly
 from somascope_cleft.lab.simulation.canvas import Canvas, Rng
-from somascope_cleft.lab.simulation.harmless import MARKS, vary
+from somascope_cleft.lab.simulation.harmless import MARKS, SHADOWS, vary
 from somascope_cleft.lab.simulation.scribbles import draw_scribble
 from somascope_cleft.lab.training.loop import begun, train, with_seen
 from somascope_cleft.lab.training.sources import Source
@@ -39,6 +39,8 @@ TOGETHER = (
 """What a cleft and its repair bring with them, in the order of drawing: shapes before colours."""
 ALONE = (*KINDS, *4 * ["scar"], "cleft", "flat_nostril", "wide_corner", "lip_pits")
 MARKED = {"mole": 0.28, "wet_lip": 0.3, "runny_nose": 0.15}
+SHADED = {"shadow_edge": 0.2, "nose_shadow": 0.2}
+SHADOW_EDGE_PX = 2
 FAINT, PLAIN = 0.025, 0.1
 """Relative changes of colour between which a pixel's label rises from 0 to 1."""
 VISIBLE_PIXELS = 4
@@ -55,13 +57,18 @@ def example(source: Source, rng: Rng, left_out: Collection[str] = ()) -> tuple[P
     canvas = camera.canvas_around(source.face, 0, SCALE, rng, FRAMING_ERROR_PX)
     seen = camera.partly_seen(canvas, camera.view_of(canvas, 0, rng), rng)
     vary(canvas, rng)
+    lit = _reduced(canvas.pixels)
+    for name, draw in SHADOWS.items():
+        if rng.random() < SHADED[name]:
+            draw(canvas, rng)
     plain = _reduced(canvas.pixels)
+    softly_shaded = lit * cv2.GaussianBlur((plain + 1) / (lit + 1), (0, 0), SHADOW_EDGE_PX)
     for name, draw in MARKS.items():
         if rng.random() < MARKED[name]:
             draw(canvas, rng)
     typical, light = _reduced(canvas.pixels), camera.random_light(rng)
     level = np.asarray(cv2.blur(_grey(typical), (15, 15)), np.float32) + 15
-    marks = _changed(plain, typical, level)
+    marks = np.maximum(_changed(softly_shaded, plain, level), _changed(plain, typical, level))
     pictures, labels = [], []
     for copy in (canvas.copy(), canvas.copy()):
         window, places = typical, [np.zeros_like(marks)] * max(DRAWINGS)
