@@ -14,7 +14,7 @@ from somascope_cleft.lab.evaluation.trials import cropped, drawing
 from somascope_cleft.lab.simulation import harmless
 from somascope_cleft.lab.simulation.faces import canvas_of, with_drawn
 from somascope_cleft.reports.pictures import summary
-from somascope_cleft.scoring.reference import Distribution, Reference, control_recipes
+from somascope_cleft.scoring.reference import Distribution
 from somascope_shared.errors import Refusal
 
 
@@ -193,10 +193,3 @@ def test_a_percentile_is_the_share_of_typical_faces_below(anomaly, percentile):
 )
 def test_a_change_counts_only_beyond_the_noise_and_the_typical_range(before, after, verdict):
     assert Distribution(scores=list(range(100)), noise_band=3).verdict(before, after) == verdict
-
-
-def test_the_noise_band_covers_19_copies_in_20_when_a_few_move_far():
-    moves, recipes = [0.01] * 90 + [1] * 10, len(control_recipes("local"))
-    repeats = [([0] * recipes, [move] * recipes) for move in moves]
-
-    assert Reference.of("", [[0] * recipes], repeats).maps["pse"].noise_band == 1

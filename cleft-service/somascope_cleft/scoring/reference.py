@@ -71,7 +71,7 @@ class Reference(BaseModel):
         """From scores by `control_recipes`: each control's, and some beside their copies'."""
         by_map = np.sort(controls, axis=0).round(3).T.reshape(len(MAPS), 1 + len(REGIONS), -1)
         changes = np.diff(repeats, axis=1).reshape(len(repeats), len(MAPS), -1)[..., 0]
-        bands = np.quantile(abs(changes), 0.95, axis=0, method="weibull").round(3)
+        bands = (1.96 * np.sqrt(np.square(changes).mean(0))).round(3)
         maps = {
             name: Distribution(
                 scores=whole, regions=dict(zip(REGIONS, parts, strict=True)), noise_band=band
