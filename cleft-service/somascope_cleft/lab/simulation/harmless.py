@@ -114,7 +114,10 @@ MARKS: dict[str, Callable[[Canvas, Rng], None]] = {
     "wet_lip": draw_wet_lip,
 }
 """Small enough to be left out of the score."""
-SHADOWS = {"shadow_edge": draw_shadow_edge, "nose_shadow": draw_nose_shadow}
+SHADOWS: dict[str, Callable[[Canvas, Rng], None]] = {
+    "shadow_edge": draw_shadow_edge,
+    "nose_shadow": draw_nose_shadow,
+}
 """Only their edges are left out. The generator draws the rest as lighting."""
 HARMLESS = MARKS | SHADOWS | {"stubble": draw_stubble}
 
